@@ -1,0 +1,20 @@
+//! CrewAI's own telemetry. It repeats the tool calls that an instrumentor records, so it is not counted.
+
+use super::prelude::*;
+
+pub const DIALECT: Dialect = Dialect {
+    key_marks: &["crewai_version", "crew_key"],
+    signs: &["crewai_version", "crew_key"],
+    kind: |reading| (reading.span.scope == "crewai.telemetry").then_some(Kind::Step),
+    content: &[
+        "crew_agents",
+        "crew_tasks",
+        "crew_inputs",
+        "crew_output",
+        "crew_tasks_output",
+        "formatted_description",
+        "formatted_expected_output",
+        "task_output",
+    ],
+    ..Dialect::EMPTY
+};

@@ -1,0 +1,56 @@
+//! Pydantic AI and Logfire, beside the GenAI conventions that they also speak.
+
+use super::prelude::*;
+
+pub const DIALECT: Dialect = Dialect {
+    key_marks: &["pydantic_ai.", "all_messages_events"],
+    signs: &["logfire.msg"],
+    kind,
+    keys: &[
+        (Input, &["gen_ai.aggregated_usage.input_tokens"]),
+        (Output, &["gen_ai.aggregated_usage.output_tokens"]),
+        (
+            Cached,
+            &[
+                "gen_ai.aggregated_usage.cache_read.input_tokens",
+                "gen_ai.usage.details.cache_read_tokens",
+                "gen_ai.usage.details.cache_read_input_tokens",
+                "gen_ai.usage.details.cached_tokens",
+                "gen_ai.usage.details.cached_content_tokens",
+            ],
+        ),
+        (
+            CacheWrite,
+            &[
+                "gen_ai.aggregated_usage.cache_creation.input_tokens",
+                "gen_ai.usage.details.cache_write_tokens",
+                "gen_ai.usage.details.cache_creation_input_tokens",
+            ],
+        ),
+        (Reasoning, &["gen_ai.usage.details.reasoning_tokens", "gen_ai.usage.details.thoughts_tokens"]),
+        (Cost, &["operation.cost"]),
+        (Arguments, &["tool_arguments"]),
+        (Result, &["tool_response"]),
+    ],
+    bare_keys: &[(AgentName, &["agent_name"]), (RequestModel, &["model_name"])],
+    content: &[
+        "pydantic_ai.all_messages",
+        "pydantic_ai.instructions",
+        "model_request_parameters",
+        "final_result",
+        "all_messages_events",
+        "events",
+        "tool_arguments",
+        "tool_response",
+        "request_data",
+        "response_data",
+    ],
+    ..Dialect::EMPTY
+};
+
+fn kind(reading: &Reading<'_>) -> Option<Kind> {
+    // Before its third schema, an agent's span had no operation name.
+    let is_agent = reading.attribute("gen_ai.operation.name").is_none_or(|operation| operation == "invoke_agent");
+    (is_agent && reading.attribute("agent_name").is_some() && reading.attribute("model_name").is_some())
+        .then_some(Kind::Agent)
+}

@@ -1,0 +1,32 @@
+//! What each kind of token costs.
+
+use crate::facts::Tokens;
+
+/// Dollars per million tokens of each kind, in the order of [`Amounts`], and dollars per call.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rates {
+    pub per_million: Amounts,
+    pub per_call: f64,
+}
+
+/// Kinds of token that do not overlap: uncached input, cache reads, five-minute cache writes,
+/// one-hour cache writes, visible output and reasoning.
+pub type Amounts = [f64; 6];
+
+impl Rates {
+    pub fn cost(&self, tokens: &Tokens) -> f64 {
+        let amounts = [
+            tokens.input.saturating_sub(tokens.cached).saturating_sub(tokens.cache_write),
+            tokens.cached,
+            tokens.cache_write.saturating_sub(tokens.cache_write_1h),
+            tokens.cache_write_1h,
+            tokens.output.saturating_sub(tokens.reasoning),
+            tokens.reasoning,
+        ];
+        self.cost_of(amounts.map(|amount| amount as f64))
+    }
+
+    pub fn cost_of(&self, amounts: Amounts) -> f64 {
+        self.per_call + amounts.iter().zip(self.per_million).map(|(amount, rate)| amount * rate).sum::<f64>() / 1e6
+    }
+}
