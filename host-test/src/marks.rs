@@ -1,0 +1,48 @@
+//! What the plugin leaves on spans, for the commands that read its output back. See `docs/attributes.md`.
+
+use crate::wire::Attribute;
+
+const KINDS: [&str; 7] = ["root", "agent", "turn", "model", "tool", "step", "summary"];
+
+/// The run values that say what produced the figures, and are no figures themselves.
+pub const STAMPS: [&str; 5] = ["segment", "rules_version", "rules_hash", "prices_version", "plugin_version"];
+
+pub fn find<'a, 'b>(attributes: &'b [Attribute<'a>], key: &str) -> Option<&'b Attribute<'a>> {
+    attributes.iter().rfind(|attribute| attribute.key == key.as_bytes())
+}
+
+/// The `agent.kind` of a span that the plugin has processed.
+pub fn kind<'a>(attributes: &[Attribute<'a>]) -> Option<&'a str> {
+    let kind = find(attributes, "agent.kind")?.as_str().filter(|kind| KINDS.contains(kind))?;
+    find(attributes, "agent.keep")?.as_bool()?.then_some(kind)
+}
+
+/// A reference in the layout that the plugin writes: `<base>/payloads/<month>/<trace>/<segment>/<digest>.json`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reference<'a> {
+    /// The store's URL or the rules' `base_url`, and then the partition's folder if there is one.
+    pub base: &'a str,
+    /// From `payloads/` on. It holds only hex digits and fixed text, so it cannot leave a store.
+    pub key: &'a str,
+    pub digest: &'a str,
+}
+
+impl<'a> Reference<'a> {
+    pub fn parse(url: &'a str) -> Option<Self> {
+        let (base, tail) = url.rsplit_once("/payloads/")?;
+        let parts: Vec<_> = tail.strip_suffix(".json")?.splitn(5, '/').collect();
+        let [month, trace, segment, digest] = parts[..] else { return None };
+        let (year, month) = month.split_once('-')?;
+        let fits = digest.len() == 64 && [year, month, trace, segment, digest].into_iter().all(is_hex);
+        fits.then(|| Self { base, key: &url[base.len() + 1..], digest })
+    }
+
+    /// The last folder of the base, if it could be a partition's.
+    pub fn partition(&self) -> Option<&'a str> {
+        self.base.rsplit_once('/').map(|(_, folder)| folder).filter(|folder| is_hex(folder))
+    }
+}
+
+fn is_hex(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}

@@ -1,0 +1,6 @@
+wasmtime::component::bindgen!({
+    path: "../wit",
+    world: "plugin",
+});
+
+pub use self::exports::runfold::plugin::processor;
