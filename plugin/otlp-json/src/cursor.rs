@@ -65,6 +65,7 @@ impl<'a> Cursor<'a> {
             Some(b'{') => "an object".into(),
             Some(b'[') => "a list".into(),
             Some(b'"') => "a string".into(),
+            Some(_) if b"null".starts_with(self.rest()) => return self.cut_short(),
             Some(_) => {
                 let text = String::from_utf8_lossy(&self.rest()[..self.rest().len().min(12)]);
                 excerpt(text.lines().next().unwrap_or_default())
