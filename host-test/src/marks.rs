@@ -7,6 +7,32 @@ const KINDS: [&str; 7] = ["root", "agent", "turn", "model", "tool", "step", "sum
 /// The run values that say what produced the figures, and are no figures themselves.
 pub const STAMPS: [&str; 5] = ["segment", "rules_version", "rules_hash", "prices_version", "plugin_version"];
 
+/// Every other key that the plugin writes, apart from references: each prefix, and what may follow it.
+const WRITTEN: [(&str, &[&str]); 7] = [
+    ("", &["agent.kind", "agent.keep", "agent.anomaly", "sampling.priority"]),
+    ("agent.call.", &["model", "provider", "cost_usd"]),
+    ("agent.call.tokens.", &["in", "cached", "cache_write", "out"]),
+    ("agent.tool.", &["name", "args_hash", "result_size", "ok"]),
+    ("agent.run.tokens.", &["in", "cached", "cache_write", "uncached", "out", "reasoning"]),
+    ("agent.run.", &STAMPS),
+    ("agent.run.", &RUN_VALUES),
+];
+
+#[rustfmt::skip]
+const RUN_VALUES: [&str; 21] = [
+    "outcome", "turns", "model_calls", "tool_calls", "tool_errors", "duration_ms", "tool_sequence", "tool_path",
+    "cost_usd", "cost_delta_usd", "cost_complete", "models", "anomalies", "name", "prompt_version", "tenant", "user",
+    "conversation", "payloads_kept", "late_anomaly", "revision",
+];
+
+/// Whether the plugin ever writes this key. Producers use others under the same prefixes, such as `agent.run.id`.
+pub fn is_written(key: &[u8]) -> bool {
+    let is_listed = |(prefix, names): &(&str, &[&str])| {
+        key.strip_prefix(prefix.as_bytes()).is_some_and(|rest| names.iter().any(|name| name.as_bytes() == rest))
+    };
+    key.starts_with(b"agent.run.anomaly.") || WRITTEN.iter().any(is_listed)
+}
+
 pub fn find<'a, 'b>(attributes: &'b [Attribute<'a>], key: &str) -> Option<&'b Attribute<'a>> {
     attributes.iter().rfind(|attribute| attribute.key == key.as_bytes())
 }
@@ -39,7 +65,7 @@ impl<'a> Reference<'a> {
 
     /// The last folder of the base, if it could be a partition's.
     pub fn partition(&self) -> Option<&'a str> {
-        self.base.rsplit_once('/').map(|(_, folder)| folder).filter(|folder| is_hex(folder))
+        self.base.rsplit_once('/').map(|(_, folder)| folder).filter(|folder| folder.len() == 16 && is_hex(folder))
     }
 }
 

@@ -16,6 +16,9 @@ pub mod number {
     pub const END_TIME: u32 = 8;
     pub const SPAN_ATTRIBUTES: u32 = 9;
     pub const EVENTS: u32 = 11;
+    pub const STATUS: u32 = 15;
+    pub const STATUS_MESSAGE: u32 = 2;
+    pub const EVENT_NAME: u32 = 2;
     pub const EVENT_ATTRIBUTES: u32 = 3;
 
     pub const KEY: u32 = 1;
@@ -110,11 +113,17 @@ pub fn put(out: &mut Vec<u8>, number: u32, content: &[u8]) {
     out.extend_from_slice(content);
 }
 
-/// Replaces each span by what `edit` returns. A scope or resource that loses all its spans goes too.
-pub fn edit_spans(request: &[u8], mut edit: impl FnMut(&[u8]) -> Result<Option<Vec<u8>>>) -> Result<Option<Vec<u8>>> {
-    edit_all(request, number::RESOURCE_SPANS, |resource| {
-        edit_all(resource, number::SCOPE_SPANS, |scope| edit_all(scope, number::SPANS, &mut edit))
-    })
+/// A message of one length-delimited field.
+pub fn message(number: u32, content: &[u8]) -> Vec<u8> {
+    let mut out = Vec::new();
+    put(&mut out, number, content);
+    out
+}
+
+/// A message without the fields with this number.
+pub fn without(message: &[u8], number: u32) -> Result<Vec<u8>> {
+    let fields: Vec<_> = fields(message).collect::<Result<_>>()?;
+    Ok(fields.iter().filter(|field| field.number != number).map(|field| field.whole).collect::<Vec<_>>().concat())
 }
 
 /// Replaces each field with this number by what `edit` returns. `None` when that removed them all.

@@ -3,6 +3,14 @@
 mod authoring;
 mod cases;
 mod check;
+mod diff;
 mod input;
+mod listen;
+mod output;
+mod plugin;
 mod properties;
+mod replay;
+mod restore;
+mod store;
 pub mod support;
+mod timed;
