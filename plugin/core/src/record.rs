@@ -146,3 +146,18 @@ pub struct PayloadsRecord {
     pub count: u64,
     pub bytes: u64,
 }
+
+impl Reason {
+    pub fn built_in(detail: impl Into<String>) -> Self {
+        Self::of_rule("builtin", detail)
+    }
+
+    pub fn of_rule(rule: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { rule: rule.into(), detail: detail.into(), span_id: None }
+    }
+
+    #[must_use]
+    pub fn on(self, span: crate::ids::SpanId) -> Self {
+        Self { span_id: Some(span.to_string()), ..self }
+    }
+}

@@ -78,6 +78,12 @@ impl<'a> Fields<'a> {
         })
     }
 
+    /// The first length-delimited field with this number; empty if there is none.
+    #[inline(never)]
+    pub fn first(self, wanted: u32) -> &'a [u8] {
+        self.repeated(wanted).next().unwrap_or(&self.rest[..0])
+    }
+
     #[inline(always)]
     fn content(&mut self, wire_type: u64) -> Result<Field<'a>, Malformed> {
         Ok(match wire_type {

@@ -4,12 +4,14 @@
 //! UTF-8 intact.
 
 mod fields;
+mod rebuild;
 mod scan;
 mod span;
 mod value;
 pub mod write;
 
 pub use fields::{Field, Fields, Malformed, range_within};
+pub use rebuild::{Change, Fate, rebuild};
 pub use scan::{Header, Place, scan};
 pub use span::{Event, Span, resource_attributes, scope_name};
 pub use value::{Attribute, Attributes, Value};

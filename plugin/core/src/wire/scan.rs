@@ -1,6 +1,6 @@
 //! The one pass that every span of every batch takes.
 
-use super::{Field, Fields, Malformed, tag};
+use super::{Attribute, Field, Fields, Malformed, tag};
 use crate::ids::{SpanId, TraceId};
 
 /// Where a span sits in its batch.
@@ -24,6 +24,11 @@ pub struct Header<'a> {
     pub start: u64,
     pub end: u64,
     pub flags: u32,
+    pub attribute_count: u32,
+    /// Its events and their attributes.
+    pub event_parts: u32,
+    /// It has an event or an error status, so it may have ended badly.
+    pub may_have_failed: bool,
 }
 
 impl<'a> Header<'a> {
@@ -34,7 +39,10 @@ impl<'a> Header<'a> {
         let mut fields = Fields::new(span);
         while let Some(field) = fields.read()? {
             match field {
-                (tag::ATTRIBUTES, Field::Bytes(attribute)) => on_key(key_of(attribute)),
+                (tag::ATTRIBUTES, Field::Bytes(attribute)) => {
+                    header.attribute_count += 1;
+                    on_key(Attribute::key_of(attribute));
+                }
                 (tag::TRACE_ID, Field::Bytes(id)) => header.trace = TraceId::from_wire(id),
                 (tag::SPAN_ID, Field::Bytes(id)) => header.id = SpanId::from_wire(id),
                 (tag::PARENT_SPAN_ID, Field::Bytes(id)) => header.parent = SpanId::from_wire(id),
@@ -42,6 +50,12 @@ impl<'a> Header<'a> {
                 (tag::START, Field::Fixed64(time)) => header.start = time,
                 (tag::END, Field::Fixed64(time)) => header.end = time,
                 (tag::FLAGS, Field::Fixed32(flags)) => header.flags = flags,
+                (tag::EVENTS, Field::Bytes(event)) => {
+                    header.may_have_failed = true;
+                    header.event_parts += 1 + count_event_attributes(event);
+                }
+                // Anything but a bare code of UNSET or OK.
+                (tag::STATUS, Field::Bytes(status)) => header.may_have_failed |= !matches!(status, [] | [0x18, 0 | 1]),
                 _ => {}
             }
         }
@@ -59,27 +73,18 @@ impl<'a> Header<'a> {
     }
 }
 
-#[inline(always)]
-fn key_of(attribute: &[u8]) -> &[u8] {
-    match *attribute {
-        // Every common encoder writes the key first.
-        [0x0a, length @ ..0x80, ref rest @ ..] => rest.get(..length.into()).unwrap_or_default(),
-        _ => first(attribute, tag::KEY),
-    }
-}
-
 #[inline(never)]
-fn first(message: &[u8], number: u32) -> &[u8] {
-    Fields::new(message).repeated(number).next().unwrap_or(&message[..0])
+fn count_event_attributes(event: &[u8]) -> u32 {
+    Fields::new(event).repeated(tag::EVENT_ATTRIBUTES).count() as u32
 }
 
 /// Shows every span of a batch to `visit`, in order.
 #[inline(always)]
 pub fn scan<'a>(batch: &'a [u8], mut visit: impl FnMut(Place<'a>) -> Result<(), Malformed>) -> Result<(), Malformed> {
     each(batch, tag::RESOURCE_SPANS, |resource_spans| {
-        let resource = first(resource_spans, tag::RESOURCE);
+        let resource = Fields::new(resource_spans).first(tag::RESOURCE);
         each(resource_spans, tag::SCOPE_SPANS, |scope_spans| {
-            let scope = first(scope_spans, tag::SCOPE);
+            let scope = Fields::new(scope_spans).first(tag::SCOPE);
             each(scope_spans, tag::SPANS, |span| visit(Place { resource, scope, span }))
         })
     })

@@ -25,13 +25,15 @@ pub struct Event<'a> {
 
 impl<'a> Span<'a> {
     pub fn parse(place: Place<'a>) -> Result<Self, Malformed> {
-        let mut attribute_count = 0;
-        let header = Header::parse(place.span, |_| attribute_count += 1)?;
+        Self::with_header(place, Header::parse(place.span, |_| {})?)
+    }
+
+    pub fn with_header(place: Place<'a>, header: Header<'a>) -> Result<Self, Malformed> {
         let mut span = Self {
             header,
             name: str::from_utf8(header.name).unwrap_or(""),
             scope: scope_name(place.scope),
-            attributes: Attributes(Vec::with_capacity(attribute_count)),
+            attributes: Attributes(Vec::with_capacity(header.attribute_count as usize)),
             ..Self::default()
         };
         let mut fields = Fields::new(place.span);
@@ -76,7 +78,7 @@ impl<'a> Event<'a> {
 }
 
 pub fn scope_name(scope: &[u8]) -> &str {
-    Fields::new(scope).repeated(tag::SCOPE_NAME).next().and_then(|name| str::from_utf8(name).ok()).unwrap_or("")
+    str::from_utf8(Fields::new(scope).first(tag::SCOPE_NAME)).unwrap_or("")
 }
 
 pub fn resource_attributes(resource: &[u8]) -> Attributes<'_> {

@@ -103,6 +103,16 @@ pub struct Attribute<'a> {
 }
 
 impl<'a> Attribute<'a> {
+    /// The key of an encoded attribute, without a look at its value.
+    #[inline(always)]
+    pub fn key_of(key_value: &'a [u8]) -> &'a [u8] {
+        match *key_value {
+            // Every common encoder writes the key first.
+            [0x0a, length @ ..0x80, ref rest @ ..] => rest.get(..length.into()).unwrap_or_default(),
+            _ => Fields::new(key_value).first(tag::KEY),
+        }
+    }
+
     pub fn parse(key_value: &'a [u8]) -> Result<Self, Malformed> {
         let (mut key_bytes, mut value) = (&key_value[..0], Value::Empty);
         let mut fields = Fields::new(key_value);

@@ -1,0 +1,13 @@
+//! What the plugin remembers between batches: small facts, never content.
+
+mod recent;
+mod retention;
+mod run;
+mod spans;
+mod table;
+
+pub use recent::{Passed, Recent};
+pub use retention::Retention;
+pub use run::{RootState, Run, Sent};
+pub use spans::{Node, SpanSet, Witness};
+pub use table::{Frozen, Stage, Table};
