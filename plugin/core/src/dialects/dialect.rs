@@ -19,7 +19,8 @@ pub struct Dialect {
     pub keys: &'static [(Field, Keys)],
     /// Keys too common for that, such as `model`. They are read only where `kind` recognised the span.
     pub bare_keys: &'static [(Field, Keys)],
-    /// Keys of content. `a.N` stands for the family `a.0...`, `a.1...`, and `a.*` for each key under `a`.
+    /// Keys of content. `a.N` stands for the family `a.0...`, `a.1...`, `a.*` for each key under `a`,
+    /// and `a.*.b` for any one word between.
     pub content: Keys,
     /// Prefixes of event names, each with the keys that are content in such events.
     pub event_content: &'static [(&'static str, Keys)],
@@ -59,8 +60,12 @@ pub enum Kind {
 /// What an attribute can mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
+    /// The GenAI conventions' word for the span's kind.
+    Operation,
     AgentName,
     Provider,
+    /// The host name or URL that was called.
+    Endpoint,
     RequestModel,
     ResponseModel,
     ResponseId,

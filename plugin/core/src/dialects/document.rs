@@ -76,6 +76,19 @@ impl<'a> Document<'a> {
         path.iter().try_fold(self, |document, key| document.get(key))
     }
 
+    /// The value of the last member of this name at any depth of the source, without walking it.
+    pub fn last_member(self, key: &str) -> Option<Self> {
+        let Self::Source(source) = self else { return self.get(key) };
+        memchr::memmem::find_iter(source, key.as_bytes())
+            .filter_map(|at| match (source[..at].last()?, &source[at + key.len()..]) {
+                // Inside a JSON string, the quotes would be escaped.
+                (b'"', [b'"', b':', rest @ ..]) | (b'\'', [b'\'', b':', rest @ ..]) => Some(rest),
+                _ => None,
+            })
+            .last()
+            .map(|rest| Self::Source(rest[..reach(rest, b',')].trim_ascii()))
+    }
+
     /// A string's content, unless it is cut short.
     pub fn string(self) -> Option<Cow<'a, [u8]>> {
         match self {

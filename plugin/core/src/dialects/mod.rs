@@ -10,6 +10,7 @@ mod document;
 mod ending;
 mod known;
 mod model;
+mod native;
 mod own;
 mod reading;
 mod tool;
@@ -48,7 +49,8 @@ impl Dialects {
 
     /// Prefixes of attribute keys. A span with none of these and no name mark is ordinary.
     pub fn key_marks(&self) -> impl Iterator<Item = &str> {
-        DIALECTS.iter().flat_map(|dialect| dialect.key_marks).copied()
+        let known = DIALECTS.iter().flat_map(|dialect| dialect.key_marks).copied();
+        known.chain(self.own.iter().filter_map(|dialect| dialect.keys.outcome.as_deref()))
     }
 
     /// Prefixes of span names. An empty one marks every span.
@@ -84,12 +86,14 @@ impl Dialects {
     }
 
     fn recognise(&self, reading: &mut Reading<'_>) -> Option<Kind> {
-        let own = self.own.iter().find_map(|dialect| dialect.kind(reading.span.name));
-        let known = reading.dialects().find_map(|dialect| Some((dialect, (dialect.kind)(reading)?)));
-        if let Some((dialect, _)) = known {
-            reading.add_bare_keys(dialect);
+        let mut kind = self.own.iter().find_map(|dialect| dialect.kind(reading.span.name));
+        for dialect in reading.dialects() {
+            if let Some(recognised) = (dialect.kind)(reading) {
+                kind = kind.or(Some(recognised));
+                reading.add_bare_keys(dialect);
+            }
         }
-        own.or(known.map(|(_, kind)| kind)).or_else(|| reading.kind_by_fields())
+        kind.or_else(|| reading.kind_by_fields())
     }
 
     /// Whether an attribute of an agent span, or of a run's root, is content.

@@ -7,21 +7,50 @@ use super::tool;
 use crate::facts::{ModelCall, ToolCall, Usage};
 use crate::ids::Digest;
 use crate::name::Name;
+use crate::wire::Value;
 
 /// Frameworks deliver a run's answer as a call to one of these, and the run ends well with it.
-const FINAL_ANSWER_TOOLS: &[&str] =
-    &["finalresult", "finalanswer", "finaloutput", "setmodelresponse", "structuredoutput", "jsontoolcall", "json"];
+const FINAL_ANSWER_TOOLS: &[&str] = &[
+    "finalresult",
+    "finalanswer",
+    "finaloutput",
+    "setmodelresponse",
+    "structuredoutput",
+    "jsontoolcall",
+    "exitloop",
+    "json",
+];
 
 /// Ids that a framework invents where the provider gave none.
 const INVENTED_IDS: &[&str] = &["aitxt-", "aiobj-", "run-", "lc_run-", "__fake_id__"];
 
 /// Frameworks that put their own name where the provider's belongs.
-const FRAMEWORKS: &[&str] = &["strands-agents", "gcp.vertex.agent", "langchain", "langgraph", "crewai", "llamaindex"];
+const FRAMEWORKS: &[&str] = &[
+    "strands-agents",
+    "gcp.vertex.agent",
+    "langchain",
+    "langgraph",
+    "crewai",
+    "llamaindex",
+    "microsoft.agent_framework",
+];
+
+/// Hosts that are called through another provider's client, whose name the span then carries.
+const ENDPOINTS: &[(&str, &str)] = &[
+    ("openrouter.ai", "openrouter"),
+    (".azure.com", "azure"),
+    ("api.groq.com", "groq"),
+    ("api.together.", "together"),
+    ("api.fireworks.ai", "fireworks"),
+    ("api.cerebras.ai", "cerebras"),
+    ("api.perplexity.ai", "perplexity"),
+    ("ollama", "ollama"),
+    (":11434", "ollama"),
+];
 
 pub fn call(reading: &Reading<'_>) -> ModelCall {
     let mut call = priced_part(reading);
-    // Bedrock's InvokeModel, among others, serves chat and embeddings alike.
-    call.is_embedding = call.model().is_some_and(|model| model.contains("embed") || model.contains("rerank"));
+    call.is_embedding = call.model().is_some_and(|model| is_for_embeddings(model));
     call.wants_tool = reading.finish_reason().is_some_and(|reason| asks_for_tool(&reason));
     let response = reading
         .value(Field::Response)
@@ -40,6 +69,11 @@ pub fn embedding(reading: &Reading<'_>) -> ModelCall {
 pub fn agent_usage(reading: &Reading<'_>) -> Option<ModelCall> {
     let call = priced_part(reading);
     (call.usage.is_reported() || call.reported_cost_usd.is_some()).then_some(call)
+}
+
+/// Bedrock's InvokeModel, among others, serves chat and embeddings alike.
+pub fn is_for_embeddings(model: &str) -> bool {
+    model.contains("embed") || model.contains("rerank")
 }
 
 pub fn asks_for_tool(finish_reason: &str) -> bool {
@@ -61,7 +95,10 @@ fn is_final_answer(tool: &str) -> bool {
 }
 
 pub fn response_id(id: &str) -> Option<Digest> {
-    let is_invented = id.is_empty() || INVENTED_IDS.iter().any(|prefix| id.starts_with(prefix));
+    // LiteLLM's are OpenAI's prefix and a UUID.
+    let is_litellms =
+        id.strip_prefix("chatcmpl-").is_some_and(|rest| rest.len() == 36 && rest.matches('-').count() == 4);
+    let is_invented = id.is_empty() || is_litellms || INVENTED_IDS.iter().any(|prefix| id.starts_with(prefix));
     (!is_invented).then(|| Digest::of(id.as_bytes()))
 }
 
@@ -71,9 +108,8 @@ pub fn service_tier(tier: &str) -> Option<Name> {
 }
 
 fn priced_part(reading: &Reading<'_>) -> ModelCall {
-    let provider = reading.text(Field::Provider);
     let mut call = ModelCall {
-        provider: provider.filter(|name| !FRAMEWORKS.iter().any(|it| it.eq_ignore_ascii_case(name))).map(Name::new),
+        provider: provider(reading).map(Name::new),
         request_model: reading.name(Field::RequestModel),
         response_model: reading.name(Field::ResponseModel),
         response_id: reading.text(Field::ResponseId).and_then(response_id),
@@ -86,6 +122,17 @@ fn priced_part(reading: &Reading<'_>) -> ModelCall {
         reconcile(&mut call, total);
     }
     call
+}
+
+fn provider<'a>(reading: &Reading<'a>) -> Option<&'a str> {
+    let named = reading.text(Field::Provider).filter(|name| !FRAMEWORKS.iter().any(|it| it.eq_ignore_ascii_case(name)));
+    let endpoint =
+        reading.text(Field::Endpoint).filter(|_| named.is_none_or(|name| name.eq_ignore_ascii_case("openai")));
+    let Some(endpoint) = endpoint else { return named };
+    if reading.span.attributes.get("server.port").and_then(Value::count) == Some(11434) {
+        return Some("ollama");
+    }
+    ENDPOINTS.iter().find(|(piece, _)| endpoint.contains(piece)).map(|(_, host)| *host).or(named)
 }
 
 fn usage(reading: &Reading<'_>) -> Usage {
@@ -104,8 +151,14 @@ fn usage(reading: &Reading<'_>) -> Usage {
     usage
 }
 
-/// Makes input include the cache, given the tokens that had nothing to do with it.
-pub fn include_cache(usage: &mut Usage, uncached: u32) {
+/// For a producer whose input is known to leave the cache out. It never adds the cache twice.
+pub fn add_cache_to_input(reading: &Reading<'_>, usage: &mut Usage) {
+    if let Some(uncached) = reading.count(Field::Input) {
+        include_cache(usage, uncached);
+    }
+}
+
+fn include_cache(usage: &mut Usage, uncached: u32) {
     usage.input = usage.input.max(sum([Some(uncached), usage.cached, usage.cache_write]));
 }
 
@@ -115,7 +168,7 @@ pub fn sum<const N: usize>(counts: [Option<u32>; N]) -> Option<u32> {
 }
 
 /// What a total has beyond input and output shows which parts they leave out.
-pub fn reconcile(call: &mut ModelCall, total: u32) {
+fn reconcile(call: &mut ModelCall, total: u32) {
     let thinks_unseen = call.model().is_some_and(|model| model.contains("gemini"));
     let usage = &mut call.usage;
     let Some(input) = usage.input else {

@@ -1,6 +1,7 @@
 //! A span's attributes, sorted into fields.
 
 use super::dialect::{Dialect, Field, Kind};
+use super::document::Document;
 use super::known::DIALECTS;
 use super::vocabulary::bits;
 use crate::ids::Digest;
@@ -12,6 +13,7 @@ pub struct Reading<'a> {
     /// A bit for each of the known dialects that the span speaks.
     pub spoken: u32,
     pub has_marked_content: bool,
+    next_bare: Rank,
     values: [Option<(Rank, Value<'a>)>; Field::COUNT],
 }
 
@@ -57,7 +59,7 @@ pub fn is_placeholder(text: &[u8]) -> bool {
 
 impl<'a> Reading<'a> {
     pub fn new(span: &'a Span<'a>) -> Self {
-        Self { span, spoken: 0, has_marked_content: false, values: [None; Field::COUNT] }
+        Self { span, spoken: 0, has_marked_content: false, next_bare: Rank::BARE, values: [None; Field::COUNT] }
     }
 
     pub fn dialects(&self) -> impl Iterator<Item = &'static Dialect> + use<> {
@@ -82,15 +84,15 @@ impl<'a> Reading<'a> {
     }
 
     pub fn add_bare_keys(&mut self, dialect: &Dialect) {
-        let mut rank = Rank::BARE;
         for &(field, keys) in dialect.bare_keys {
             for value in keys.iter().filter_map(|key| self.span.attributes.get(key)) {
-                self.offer(field, rank.take(), value);
+                let rank = self.next_bare.take();
+                self.offer(field, rank, value);
             }
         }
     }
 
-    /// For a span that names no kind: older conventions had none, and attribute limits drop it.
+    /// For a span that names no known kind: older conventions had none, and attribute limits drop it.
     pub fn kind_by_fields(&self) -> Option<Kind> {
         if self.spoken == 0 {
             return None;
@@ -98,7 +100,9 @@ impl<'a> Reading<'a> {
         let is_known = |field: Field| self.values[field as usize].is_some_and(|(rank, _)| rank >= Rank::KNOWN);
         let has_model = is_known(Field::RequestModel) || is_known(Field::ResponseModel);
         let has_usage = is_known(Field::Input) || is_known(Field::Output);
-        if has_usage && !has_model && is_known(Field::AgentName) {
+        if self.has(Field::Operation) {
+            Some(if has_model && has_usage { Kind::Model } else { Kind::Step })
+        } else if has_usage && !has_model && is_known(Field::AgentName) {
             Some(Kind::Agent)
         } else if has_usage || (has_model && (self.has_marked_content || self.has(Field::Provider))) {
             Some(Kind::Model)
@@ -140,6 +144,10 @@ impl<'a> Reading<'a> {
     /// The text of an attribute, by its key.
     pub fn attribute(&self, key: &str) -> Option<&'a str> {
         self.span.attributes.text(key)
+    }
+
+    pub fn document(&self, key: &str) -> Option<Document<'a>> {
+        self.span.attributes.get(key).map(Document::of)
     }
 
     /// The value under `key` in the last event of this name that has one.

@@ -151,3 +151,9 @@ impl<'a> Request<'a> {
         })
     }
 }
+
+/// The OpenAI Agents SDK's name for the tool that hands over to an agent.
+pub fn handoff_to(agent: &str) -> Name {
+    let agent = agent.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_ascii_lowercase();
+    Name::new(&format!("transfer_to_{agent}"))
+}

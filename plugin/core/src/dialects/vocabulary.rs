@@ -12,7 +12,8 @@ use crate::wire::Span;
 pub struct Vocabulary {
     keys: HashMap<Box<str>, Meaning>,
     families: HashMap<Box<str>, Meaning>,
-    content_prefixes: Vec<&'static str>,
+    /// What comes before and after the `*`.
+    content_patterns: Vec<(&'static str, &'static str)>,
     /// For each first byte, the dialects with a name mark that starts with it.
     by_name_initial: Vec<u32>,
 }
@@ -63,8 +64,8 @@ impl Vocabulary {
     }
 
     fn add_content(&mut self, key: &'static str, dialect: u32) {
-        if let Some(prefix) = key.strip_suffix('*') {
-            return self.content_prefixes.push(prefix);
+        if let Some(pattern) = key.split_once('*') {
+            return self.content_patterns.push(pattern);
         }
         let is_marked = DIALECTS.iter().flat_map(|dialect| dialect.key_marks).any(|mark| key.starts_with(mark));
         let meaning = self.meaning(key, dialect);
@@ -108,8 +109,11 @@ impl Vocabulary {
         {
             return Some(Content::Family(family));
         }
-        let has_prefix = self.content_prefixes.iter().any(|prefix| key.starts_with(prefix));
-        (has_prefix && !is_reference(key)).then_some(Content::Value)
+        let fits = |&(before, after): &(&str, &str)| {
+            let between = key.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
+            between.is_some_and(|between| after.is_empty() || !between.contains('.'))
+        };
+        (self.content_patterns.iter().any(fits) && !is_reference(key)).then_some(Content::Value)
     }
 
     pub fn is_event_content(&self, event_name: &[u8], key: &str) -> bool {

@@ -77,7 +77,13 @@ impl Prices {
     }
 
     fn by_tokens(&self, call: &ModelCall, tokens: &Tokens, at: u64) -> Option<Price> {
-        let models = || [&call.response_model, &call.request_model].into_iter().flatten();
+        let mut models = [call.response_model.as_ref(), call.request_model.as_ref()];
+        if let [Some(response), Some(request)] = models
+            && spelling::adds_route(request, response)
+        {
+            models.reverse();
+        }
+        let models = || models.into_iter().flatten();
         let own = |model: &str| {
             let rates = self.own.rates(model, at)?;
             Some(Price { usd: rates.cost(tokens), source: PriceSource::Rules })
@@ -91,7 +97,8 @@ impl Prices {
         };
         models().find_map(|model| by_rules(model)).or_else(|| {
             // An alias says that the name is not the model, so the name is never looked up.
-            models().filter(|model| self.own.alias(model).is_none()).find_map(listed)
+            let is_listed = !call.request_model.as_deref().is_some_and(spelling::is_routed_to_own_host);
+            models().filter(|model| is_listed && self.own.alias(model).is_none()).find_map(listed)
         })
     }
 }

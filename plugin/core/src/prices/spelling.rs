@@ -105,6 +105,16 @@ pub fn find(table: &Calculator, provider: Option<&str>, model: &str) -> Option<L
     }
 }
 
+/// Whether the request names the response's model and also the host or region, which sets its price.
+pub fn adds_route(request: &str, response: &str) -> bool {
+    request.len() > response.len() && request.split_once(response).is_some_and(|(route, _)| route.ends_with(['/', '.']))
+}
+
+/// As in `ollama/deepseek-r1`, whose response names only the model.
+pub fn is_routed_to_own_host(request: &str) -> bool {
+    request.split_once('/').is_some_and(|(route, _)| is_self_hosted(route))
+}
+
 fn squeezed(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }

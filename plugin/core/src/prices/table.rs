@@ -79,20 +79,30 @@ impl Table {
 
     /// The rates of `model` for a call with this much input, `at` seconds after the epoch.
     pub fn rates(&self, call: &ModelCall, model: &Name, input: u64, at: u64) -> Option<Rates> {
-        let calculator = self.calculator();
+        let standard = self.tier_rates((call.provider.clone(), model.clone(), None), input, at)?;
+        if call.service_tier.is_none() {
+            return Some(standard);
+        }
+        // The crate answers with the standard rates for a tier that it has no price for.
+        let spelling = (call.provider.clone(), model.clone(), call.service_tier.clone());
+        self.tier_rates(spelling, input, at).filter(|rates| *rates != standard)
+    }
+
+    fn tier_rates(&self, spelling: Spelling, input: u64, at: u64) -> Option<Rates> {
+        let (calculator, service_tier) = (self.calculator(), spelling.2.clone());
         let mut known = self.known.borrow_mut();
         if known.len() > REMEMBERED_MODELS {
             known.clear();
         }
         let Model { listing, bands } = known
-            .entry((call.provider.clone(), model.clone(), call.service_tier.clone()))
-            .or_insert_with(|| {
-                let listing = spelling::find(calculator, call.provider.as_deref(), model)?;
+            .entry(spelling)
+            .or_insert_with_key(|(provider, model, _)| {
+                let listing = spelling::find(calculator, provider.as_deref(), model)?;
                 Some(Model { listing, bands: Vec::new() })
             })
             .as_mut()?;
 
-        let sampler = Sampler { calculator, listing, service_tier: call.service_tier.as_deref(), minute: at / 60 };
+        let sampler = Sampler { calculator, listing, service_tier: service_tier.as_deref(), minute: at / 60 };
         let rates = sampler.recall_or_measure(bands, input.clamp(1, LARGEST_INPUT))?;
         // A model with no token rates is billed by something else, such as seconds of audio.
         (rates != Rates::default() || listing.model.ends_with(":free")).then_some(rates)

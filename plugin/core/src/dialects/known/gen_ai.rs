@@ -4,9 +4,10 @@ use super::prelude::*;
 
 pub const DIALECT: Dialect = Dialect {
     key_marks: &["gen_ai."],
-    signs: &["gen_ai.operation.name"],
     kind,
     keys: &[
+        (Operation, &["gen_ai.operation.name"]),
+        (Endpoint, &["server.address", "gen_ai.openai.api_base"]),
         (AgentName, &["gen_ai.agent.name", "gen_ai.workflow.name"]),
         (Provider, &["gen_ai.provider.name", "gen_ai.system"]),
         (RequestModel, &["gen_ai.request.model"]),
@@ -24,8 +25,11 @@ pub const DIALECT: Dialect = Dialect {
                 "gen_ai.openai.request.service_tier",
             ],
         ),
-        (Input, &["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"]),
-        (Output, &["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"]),
+        (Input, &["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "gen_ai.response.prompt_tokens"]),
+        (
+            Output,
+            &["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "gen_ai.response.completion_tokens"],
+        ),
         (
             Cached,
             &[
@@ -95,6 +99,7 @@ pub const DIALECT: Dialect = Dialect {
         (ArgumentsHash, &["gen_ai.tool.call.arguments.hash"]),
         (Result, &["gen_ai.tool.call.result", "gen_ai.tool.result", "gen_ai.tool.output"]),
         (ResultSize, &["gen_ai.tool.call.result.size"]),
+        (Outcome, &["gen_ai.agent.invocation.status"]),
         (ErrorType, &["error.type"]),
     ],
     bare_keys: &[(ArgumentsHash, &["args.hash"]), (ResultSize, &["result.size"])],
@@ -138,7 +143,7 @@ pub const DIALECT: Dialect = Dialect {
 };
 
 fn kind(reading: &Reading<'_>) -> Option<Kind> {
-    Some(match reading.attribute("gen_ai.operation.name")? {
+    Some(match reading.text(Operation)? {
         "chat" | "generate_content" | "text_completion" | "realtime_inference" => Kind::Model,
         // Semantic Kernel's names.
         "chat.completions" | "chat.streaming_completions" | "text.completions" | "text.streaming_completions" => {
@@ -150,14 +155,7 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
         "invoke_workflow" | "invoke_runner" => Kind::Workflow,
         // A fetched response repeats the usage of the call that made it.
         "create_agent" | "plan" | "retrieval" | "fetch_response" | "agent_step" | "execute_task" => Kind::Step,
-        _ if ["openinference.span.kind", "traceloop.span.kind", "llm.request.type"]
-            .iter()
-            .any(|key| reading.attribute(key).is_some()) =>
-        {
-            return None;
-        }
-        _ if reading.has(RequestModel) && reading.has(Input) => Kind::Model,
-        _ => Kind::Step,
+        _ => return None,
     })
 }
 

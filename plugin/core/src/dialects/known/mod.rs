@@ -17,6 +17,7 @@ dialects![
     strands,
     pydantic_ai,
     litellm,
+    bedrock,
     mcp,
     gen_ai,
     openinference,
@@ -30,7 +31,8 @@ mod prelude {
     pub use crate::dialects::dialect::{Dialect, Field::*, Kind};
     pub use crate::dialects::document::Document;
     pub use crate::dialects::reading::Reading;
-    pub(super) use crate::dialects::{arguments, model, tool};
-    pub use crate::facts::{Facts, Role};
+    pub(super) use crate::dialects::{arguments, model, native, tool};
+    pub use crate::facts::{Ending, Facts, Role};
     pub use crate::name::Name;
+    pub use crate::wire::Value;
 }

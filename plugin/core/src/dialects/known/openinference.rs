@@ -1,10 +1,14 @@
 //! OpenInference, as Arize's instrumentors for Python and JavaScript write it.
 
 use super::prelude::*;
+use crate::facts::ModelCall;
+
+const KIND: &str = "openinference.span.kind";
 
 pub const DIALECT: Dialect = Dialect {
     key_marks: &["openinference.", "llm.", "embedding.embeddings.", "retrieval.documents."],
-    signs: &["openinference.span.kind"],
+    // The second is listed so that it is not taken for a prompt.
+    signs: &[KIND, "llm.cost.prompt"],
     kind,
     keys: &[
         // `llm.provider` is the host, and `llm.system` the maker of the API.
@@ -55,6 +59,15 @@ pub const DIALECT: Dialect = Dialect {
         "embedding.text",
         "embedding.vector",
         "embedding.invocation_parameters",
+        "smolagents.task",
+        "smolagents.additional_args",
+        "task_description",
+        "task_expected_output",
+        "flow_inputs",
+        "agent.goal",
+        "agent.backstory",
+        "input_messages",
+        "output_messages",
     ],
     amend,
     ..Dialect::EMPTY
@@ -62,7 +75,7 @@ pub const DIALECT: Dialect = Dialect {
 
 fn kind(reading: &Reading<'_>) -> Option<Kind> {
     let span = reading.span;
-    let Some(kind) = reading.attribute("openinference.span.kind") else {
+    let Some(kind) = reading.attribute(KIND) else {
         // The kind is written last, so a long conversation pushes it past the SDK's attribute limit.
         let has_messages = span.attributes.iter().any(|attribute| attribute.key.starts_with("llm.input_messages."));
         return has_messages.then_some(Kind::Model);
@@ -73,6 +86,8 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
         "LLM" => Kind::Model,
         "EMBEDDING" => Kind::Embedding,
         "RERANKER" if reading.has(Input) || reading.has(Total) => Kind::Embedding,
+        // Instructor gives this kind to its wrapper of a model call.
+        "TOOL" if span.scope.ends_with("instructor") => Kind::Step,
         "TOOL" => Kind::Tool,
         // The OpenAI Agents SDK's whole trace, which says OK whatever happens in it.
         "AGENT" if span.scope.contains("openai_agents") && reading.attribute("graph.node.id").is_none() => {
@@ -84,30 +99,49 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
 }
 
 fn amend(reading: &Reading<'_>, facts: &mut Facts) {
-    let document = |key| reading.span.attributes.get(key).map(Document::of);
+    let name = reading.span.name;
     match &mut facts.role {
-        Role::Model(call) => {
-            model::set_requests(call, tool::flattened_requests(reading, "llm.output_messages."));
-            // There are no keys for these, but the output is often the provider's whole response.
-            if let Some(response) = document("output.value").filter(|_| call.response_id.is_none()) {
-                let id = response.entries().next().filter(|(key, _)| *key == b"id").and_then(|(_, id)| id.word());
-                call.response_id = id.and_then(model::response_id);
-            }
-        }
+        Role::Model(call) => amend_model(reading, call),
         Role::Tool(call) => {
-            if let Some(agent) = reading.span.name.strip_prefix("handoff to ").filter(|_| !reading.has(ToolName)) {
-                // The SDK's own name for the tool, which is what the model asked for.
-                let agent = agent.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_ascii_lowercase();
-                call.name = Name::new(&format!("transfer_to_{agent}"));
-            } else if reading.span.name.ends_with("._use") {
+            if let Some(agent) = name.strip_prefix("handoff to ").filter(|_| !reading.has(ToolName)) {
+                call.name = tool::handoff_to(agent);
+            } else if name.ends_with("._use") {
                 // CrewAI puts the model's thoughts beside the call.
-                call.arguments = document("input.value").and_then(|input| arguments::digest(input.get("calling")?));
+                call.arguments = reading.document("input.value").and_then(|it| arguments::digest(it.get("calling")?));
             }
         }
-        Role::Agent { workflow: false, .. } if facts.agent_name.is_none() => {
-            let name = reading.span.name;
+        Role::Agent { workflow: false, .. } if facts.agent_name.is_none() && reading.attribute(KIND).is_some() => {
             facts.agent_name = Some(Name::new(name.strip_suffix("._execute_core").unwrap_or(name)));
         }
         _ => {}
+    }
+}
+
+fn amend_model(reading: &Reading<'_>, call: &mut ModelCall) {
+    model::set_requests(call, tool::flattened_requests(reading, "llm.output_messages."));
+
+    // Agno, and the Bedrock instrumentor for JavaScript, pass on the provider's input as it is.
+    let scope = reading.span.scope;
+    let is_apart = |provider: &Name| matches!(&*provider.to_ascii_lowercase(), "anthropic" | "awsbedrock" | "aws");
+    let is_agno = scope.ends_with(".agno") && call.provider.as_ref().is_some_and(is_apart);
+    if is_agno || scope == "@arizeai/openinference-instrumentation-bedrock" {
+        model::add_cache_to_input(reading, &mut call.usage);
+    }
+
+    // The output is often the provider's whole response, which has what there are no keys for.
+    if let Some(response) = reading.document("output.value") {
+        let id = response.entries().next().filter(|(key, _)| *key == b"id").and_then(|(_, id)| id.word());
+        call.response_id =
+            call.response_id.or_else(|| model::response_id(id.filter(|_| response.mentions("\"usage\""))?));
+        native::complete_from_response(call, response);
+    }
+    if let Some(parameters) = reading.document("llm.invocation_parameters") {
+        if call.model().is_none() {
+            call.request_model = parameters.get("model").and_then(Document::word).map(Name::new);
+        }
+        // Forcing one named tool is how Instructor and LangChain ask for a structured answer.
+        let is_forced =
+            || parameters.last_member("tool_choice").is_some_and(|choice| choice.last_member("name").is_some());
+        call.wants_tool = call.wants_tool && !is_forced();
     }
 }

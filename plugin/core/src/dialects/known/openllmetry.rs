@@ -40,8 +40,8 @@ pub const DIALECT: Dialect = Dialect {
 
 fn kind(reading: &Reading<'_>) -> Option<Kind> {
     match (reading.attribute("llm.request.type"), reading.attribute("traceloop.span.kind")) {
-        (Some("embedding" | "embeddings" | "rerank"), _) => Some(Kind::Embedding),
-        (_, Some("tool")) => Some(Kind::Tool),
+        (Some(request), _) if model::is_for_embeddings(request) => Some(Kind::Embedding),
+        (_, Some("tool" | "handoff")) => Some(Kind::Tool),
         (_, Some("agent")) => Some(Kind::Agent),
         (_, Some("workflow")) => Some(Kind::Workflow),
         (Some(_), _) => Some(Kind::Model),
@@ -62,7 +62,9 @@ fn amend(reading: &Reading<'_>, facts: &mut Facts) {
             }
         }
         Role::Tool(call) => {
-            if let Some(name) = entity().filter(|_| !reading.has(ToolName)) {
+            if let Some(agent) = reading.attribute("gen_ai.handoff.to_agent") {
+                call.name = tool::handoff_to(agent);
+            } else if let Some(name) = entity().filter(|_| !reading.has(ToolName)) {
                 call.name = name;
             }
             // LangChain's callback wraps the arguments with step numbers and ids, which differ on every call.

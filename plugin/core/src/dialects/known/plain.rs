@@ -3,7 +3,9 @@
 use super::prelude::*;
 
 pub const DIALECT: Dialect = Dialect {
-    name_marks: &["agent.turn", "agent.finish", "llm.call", "tool.call"],
+    key_marks: &["agent.outcome", "total_turns"],
+    // The last two are only looked at for an outcome: they are the usual names of the root.
+    name_marks: &["agent.turn", "agent.finish", "llm.call", "tool.call", "agent.run", "run"],
     kind,
     // These count only on a span that speaks for the whole run, and never make a span an agent's.
     keys: &[

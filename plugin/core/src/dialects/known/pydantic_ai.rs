@@ -2,9 +2,11 @@
 
 use super::prelude::*;
 
+const DEFERRAL: &str = "pydantic_ai.tool.deferral.name";
+
 pub const DIALECT: Dialect = Dialect {
     key_marks: &["pydantic_ai.", "all_messages_events"],
-    signs: &["logfire.msg"],
+    signs: &["logfire.msg", DEFERRAL],
     kind,
     keys: &[
         (Input, &["gen_ai.aggregated_usage.input_tokens"]),
@@ -45,12 +47,19 @@ pub const DIALECT: Dialect = Dialect {
         "request_data",
         "response_data",
     ],
+    amend,
     ..Dialect::EMPTY
 };
 
 fn kind(reading: &Reading<'_>) -> Option<Kind> {
     // Before its third schema, an agent's span had no operation name.
-    let is_agent = reading.attribute("gen_ai.operation.name").is_none_or(|operation| operation == "invoke_agent");
+    let is_agent = reading.text(Operation).is_none_or(|operation| operation == "invoke_agent");
     (is_agent && reading.attribute("agent_name").is_some() && reading.attribute("model_name").is_some())
         .then_some(Kind::Agent)
+}
+
+fn amend(reading: &Reading<'_>, facts: &mut Facts) {
+    if reading.attribute(DEFERRAL) == Some("ApprovalRequired") {
+        facts.ending = Ending::Paused;
+    }
 }

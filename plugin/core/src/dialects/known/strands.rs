@@ -16,7 +16,7 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
     if reading.attribute("event_loop.cycle_id").is_some() {
         return Some(Kind::Step);
     }
-    matches!(reading.attribute("gen_ai.operation.name")?, "invoke_graph" | "invoke_swarm").then_some(Kind::Workflow)
+    matches!(reading.text(Operation)?, "invoke_graph" | "invoke_swarm").then_some(Kind::Workflow)
 }
 
 fn amend(reading: &Reading<'_>, facts: &mut Facts) {

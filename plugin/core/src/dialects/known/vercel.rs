@@ -78,12 +78,35 @@ fn amend(reading: &Reading<'_>, facts: &mut Facts) {
     if operation(reading).is_some_and(|operation| operation.contains("Object")) {
         (call.wants_tool, call.requested_tools) = (false, Box::default());
     }
-    if let Some(metadata) = reading.span.attributes.get("ai.response.providerMetadata") {
-        Document::of(metadata).entries().for_each(|(provider, details)| read_metadata(provider, details, call));
+    if let Some(metadata) = reading.document("ai.response.providerMetadata") {
+        metadata.entries().for_each(|(_provider, details)| read_metadata(reading, details, call));
     }
 }
 
-fn read_metadata(_provider: &[u8], details: Document<'_>, call: &mut ModelCall) {
-    let tier = details.get("serviceTier").and_then(Document::word).and_then(model::service_tier);
-    call.service_tier = call.service_tier.take().or(tier);
+/// Before version 6 the attributes lack most cache counts, and Anthropic's and Bedrock's input leaves them out.
+fn read_metadata(reading: &Reading<'_>, details: Document<'_>, call: &mut ModelCall) {
+    let usage = &mut call.usage;
+    let mut is_old = reading.attribute("ai.request.headers.user-agent").is_some_and(|agent| agent.starts_with("ai/5."));
+    let mut has_cache_apart = false;
+    let bedrock = details.get("usage").filter(|report| report.get("input_tokens").is_none());
+    for (key, value) in details.entries().chain(bedrock.into_iter().flat_map(Document::entries)) {
+        match key {
+            // Only version 4 has this one.
+            b"cacheReadInputTokens" => (usage.cached, is_old, has_cache_apart) = (value.count(), true, true),
+            b"cacheCreationInputTokens" | b"cacheWriteInputTokens" => {
+                (usage.cache_write, has_cache_apart) = (usage.cache_write.max(value.count()), true);
+            }
+            b"cachedPromptTokens" => usage.cached = usage.cached.max(value.count()),
+            b"reasoningTokens" => usage.reasoning = usage.reasoning.max(value.count()),
+            b"serviceTier" => call.service_tier = value.word().and_then(model::service_tier),
+            _ => {}
+        }
+    }
+    usage.cache_write_1h = usage.cache_write_1h.or_else(|| native::read(bedrock?).cache_write_1h);
+    if let Some(report) = details.get("usage").or_else(|| details.get("usageMetadata")) {
+        native::complete(usage, report);
+    }
+    if is_old && has_cache_apart {
+        model::add_cache_to_input(reading, usage);
+    }
 }
