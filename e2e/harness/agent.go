@@ -157,8 +157,11 @@ func (r *Run) Query() *Run {
 }
 
 // End gives the final answer and ends the root.
-func (r *Run) End() *Run {
-	r.Model(4000).root.End()
+func (r *Run) End() *Run { return r.Model(4000).Finish() }
+
+// Finish only ends the root.
+func (r *Run) Finish() *Run {
+	r.root.End()
 	return r
 }
 

@@ -1,0 +1,37 @@
+package runfold
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+)
+
+func stateHolding(t *testing.T, text string) *stateFile {
+	state, err := lockStateFile(t.TempDir(), component.MustNewIDWithName("runfold", "a/b"))
+	require.NoError(t, err)
+	t.Cleanup(state.unlock)
+	require.NoError(t, os.WriteFile(state.path, []byte(text), 0o600))
+	return state
+}
+
+func TestTheFirstFormatIsReadOnce(t *testing.T) {
+	state := stateHolding(t, `{"format":1,"snapshot":"c25hcHNob3Q=","undelivered":[{"partition":"tenant=acme","batch":"cm9vdA=="}]}`)
+	saved, err := state.take()
+	require.NoError(t, err)
+	require.Equal(t, savedState{1, []byte("snapshot"), []parcel{{"tenant=acme", []byte("root")}}}, saved)
+	saved, err = state.take()
+	require.NoError(t, err)
+	require.Zero(t, saved)
+}
+
+func TestAnUnreadableStateIsSetAside(t *testing.T) {
+	for _, text := range []string{"", `{"format":1,"snap`, `{"format":2}`} {
+		state := stateHolding(t, text)
+		_, err := state.take()
+		require.ErrorIs(t, err, errUnreadableState)
+		require.NoFileExists(t, state.path)
+		require.FileExists(t, state.path+".rejected")
+	}
+}

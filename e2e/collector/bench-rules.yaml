@@ -1,0 +1,1 @@
+runs: {settle: 1s}

@@ -1,0 +1,147 @@
+package collector
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	. "runfold/e2e/harness"
+)
+
+func isPartial(totals Totals) bool { return totals["anomaly.partial"] == true }
+
+func TestARestartInTheMiddleOfRuns(t *testing.T) {
+	t.Parallel()
+	s3, sink := StartS3(t), StartSink(t)
+	c := startCollector(t, setup{s3: s3, sink: sink, rules: patientRules})
+	agent := c.agent(GRPC)
+	open, settling := agent.Begin().Turns(2), agent.Begin().Turns(1).End()
+	agent.Flush()
+	c.stop()
+	equal(t, "the runs with totals after the stop", len(sink.Spans().Totals()), 1)
+	equal(t, "the drained root's outcome", sink.Spans().Totals()[settling.Trace]["outcome"], "completed")
+
+	c.start()
+	if _, err := os.Stat(filepath.Join(c.state, "runfold.state")); !os.IsNotExist(err) {
+		t.Errorf("the state file could be loaded again: %v", err)
+	}
+	open.Turns(2).End()
+	agent.Flush()
+	c.stop()
+
+	got := sink.Spans()
+	Must(t, SameTotals(got, Replay(t, c.rules, agent.Sent())))
+	RequireOnce(t, got, agent.SentSpans())
+	equal(t, "the number of spans", len(got), len(agent.SentSpans()))
+	s3.RequireResolved(got)
+	equal(t, "the number of records", len(s3.Keys("agents/runs/")), 2)
+}
+
+func TestKillLosesOnlyTheRootsThenSettling(t *testing.T) {
+	t.Parallel()
+	s3, sink := StartS3(t), StartSink(t)
+	c := startCollector(t, setup{s3: s3, sink: sink, rules: "payloads: {keep_percent: 0}\n" + patientRules})
+	// An earlier clean stop leaves a snapshot that must not come back after the kill.
+	agent := c.agent(HTTP)
+	anomalous := agent.Begin().Turns(1)
+	agent.Flush()
+	c.stop().start()
+	anomalous.ToolError()
+	open, settling := agent.Begin().Turns(2), agent.Begin().Turns(1).Fail()
+	agent.Flush()
+	c.Kill()
+
+	WriteFile(t, c.rules, keepOnlyAnomalies)
+	c.start()
+	anomalous.End()
+	open.End()
+	agent.Flush()
+	for _, run := range []*Run{anomalous, open} {
+		equal(t, "whether a run that spans the kill is partial", isPartial(sink.WaitForTotals(run.Trace)), true)
+	}
+	outlastGrace(t, c, s3)
+
+	got, sent := sink.Spans(), agent.SentSpans()
+	lost := sent.Where(func(span Span) bool { return got.Counts()[span.Key()] == 0 })
+	if len(lost) != 1 || !isRoot(lost[0]) || lost[0].Trace != settling.Trace {
+		t.Errorf("lost: %v", lost.Counts())
+	}
+	for _, run := range []*Run{anomalous, open, settling} {
+		s3.RequireResolved(got.OfTrace(run.Trace))
+	}
+}
+
+// outlastGrace returns once a newer normal run's payloads have been deleted.
+func outlastGrace(t *testing.T, c *collector, s3 *S3) {
+	t.Helper()
+	agent := c.agent(GRPC)
+	run := agent.Begin().End()
+	agent.Flush()
+	WaitUntil(t, "a normal run's payloads are gone", func() bool { return len(s3.Keys("/payloads/", run.Trace)) == 0 })
+}
+
+func TestTheNextConsumerRefusesForAWhile(t *testing.T) {
+	t.Parallel()
+	sink := StartSink(t)
+	c := startCollector(t, setup{sink: sink})
+	sink.Refuse.Store(true)
+	overGRPC, overHTTP := c.agent(GRPC), c.agent(HTTP)
+	overGRPC.Begin().Turns(2).End()
+	overHTTP.Begin().Turns(2).Fail()
+	answers := []func(){flushing(t, overGRPC), flushing(t, overHTTP)}
+	c.waitForMetric(2, "undelivered_spans")
+	equal(t, "the answer", Post(t, c.HTTP, overHTTP.Sent()[0], nil), http.StatusServiceUnavailable)
+
+	sink.Refuse.Store(false)
+	for _, wait := range answers {
+		wait()
+	}
+	want := Replay(t, c.rules, slices.Concat(overGRPC.Sent(), overHTTP.Sent()))
+	sink.WaitForSameTotals(want)
+	c.stop()
+	RequireOnce(t, sink.Spans(), want)
+}
+
+func TestAStopWhileTheNextConsumerRefusesLosesNoRoot(t *testing.T) {
+	t.Parallel()
+	sink := StartSink(t)
+	c := startCollector(t, setup{sink: sink, rules: patientRules, overlay: "processors: {runfold: {shutdown_timeout: 1s}}"})
+	agent := c.agent(GRPC)
+	agent.Begin().Turns(1).End()
+	agent.Flush()
+	sink.Refuse.Store(true)
+	c.stop()
+	sink.Refuse.Store(false)
+
+	c.start()
+	RequireOnce(t, sink.WaitForSameTotals(Replay(t, c.rules, agent.Sent())), agent.SentSpans())
+}
+
+func TestATrapLosesNoSpan(t *testing.T) {
+	t.Parallel()
+	sink := StartSink(t)
+	c := startCollector(t, setup{sink: sink, rules: patientRules, overlay: "processors: {runfold: {plugin_memory_mib: 48}}"})
+	agent := c.agent(GRPC)
+	open, settling := agent.Begin().Turns(1), agent.Begin().Turns(1).End()
+	agent.Flush()
+
+	// The plugin has room for this batch, but not for a copy of it as well.
+	for batch := range AgentLoad(1, 1, 100) {
+		batch.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).SetName(strings.Repeat("x", 23<<20))
+		equal(t, "the answer", Post(t, c.HTTP, batch, nil), http.StatusServiceUnavailable)
+	}
+	got := sink.WaitFor(agent.SentSpans())
+	equal(t, "the totals of the root that was waiting", len(got.OfTrace(settling.Trace).Totals()), 0)
+	c.waitForMetric(1, "traps")
+
+	open.End()
+	after := agent.Begin().Turns(1).End()
+	agent.Flush()
+	c.stop()
+	RequireOnce(t, sink.Spans(), agent.SentSpans())
+	equal(t, "whether the run that spans the trap is partial", isPartial(sink.WaitForTotals(open.Trace)), true)
+	equal(t, "whether a later run is partial", isPartial(sink.WaitForTotals(after.Trace)), false)
+}
