@@ -23,6 +23,8 @@ use crate::rules::Policy;
 use crate::runs::Run;
 use calls::Call;
 
+const UNITS_PER_USD: f64 = 1e12;
+
 /// A run, counted.
 pub struct Derived<'a> {
     pub tree: Tree<'a>,
@@ -57,7 +59,7 @@ pub fn derive<'a>(run: &'a Run, policy: &Policy) -> Derived<'a> {
     let calls: Vec<_> = calls.into_iter().map(priced).collect();
     let mut tokens = Tokens::default();
     calls.iter().for_each(|(call, _)| tokens += call.figures.usage.settle());
-    let cost = calls.iter().filter_map(|(_, price)| price.as_ref()).map(|price| price.usd).reduce(|sum, usd| sum + usd);
+    let cost = sum_usd(calls.iter().filter_map(|(_, price)| price.as_ref()).map(|price| price.usd));
     let cost = cost.or_else(|| declared(run, |declared| declared.total_cost_usd).map(|(_, cost)| cost));
     let cost_gap = cost_gap(run, &tree, &calls);
 
@@ -97,11 +99,19 @@ pub fn price(prices: &Prices, call: &ModelCall, start: u64) -> Option<Price> {
     is_measured.then(|| prices.price(call, &call.usage.settle(), start)).flatten()
 }
 
+/// Adds whole units, so that a run's cost is exactly the sum of what its calls say.
+fn sum_usd(costs: impl Iterator<Item = f64>) -> Option<f64> {
+    costs.map(|usd| (usd * UNITS_PER_USD).round()).reduce(|sum, units| sum + units).map(|units| units / UNITS_PER_USD)
+}
+
 /// To a millionth of a millionth, which hides the noise of adding doubles and nothing else.
 pub fn round_usd(usd: f64) -> f64 {
     const PRECISE_BELOW: f64 = 1e3;
-    let rounded = if usd.abs() < PRECISE_BELOW { (usd * 1e12).round() / 1e12 } else { usd.clamp(f64::MIN, f64::MAX) };
-    rounded + 0.0
+    if usd.abs() >= PRECISE_BELOW {
+        return usd.clamp(f64::MIN, f64::MAX);
+    }
+    // Adding zero turns a negative zero positive.
+    (usd * UNITS_PER_USD).round() / UNITS_PER_USD + 0.0
 }
 
 /// Of several spans that declare something, the one that ends last speaks for the run.

@@ -73,8 +73,11 @@ fn merged(tree: &Tree<'_>) -> Vec<Tool> {
     tools
 }
 
+/// A tool span with no name is a part of the one above it, such as its execution.
 fn are_one(outer: &ToolCall, inner: &ToolCall) -> bool {
-    (outer.call_id.is_some() && outer.call_id == inner.call_id) || same_name(&outer.name, &inner.name)
+    inner.name.is_empty()
+        || (outer.call_id.is_some() && outer.call_id == inner.call_id)
+        || same_name(&outer.name, &inner.name)
 }
 
 /// `mcp__shop__stock` is `stock`, but `research` is not `search`.

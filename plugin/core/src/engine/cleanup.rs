@@ -7,7 +7,7 @@ use crate::api::{Instant, JobResult};
 use crate::rules::Period;
 use crate::runs::Run;
 
-/// How long another instance gets to write its `keep` object once the store is back.
+/// How long another instance gets to write its `keep` object after a look has shown the store to work.
 const SECOND_LOOK_AFTER: Period = Period::seconds(5);
 /// A look for the `keep` object is good for this long.
 const LOOK_LASTS: Period = Period::seconds(30);
@@ -44,7 +44,7 @@ impl Engine {
                 run: run.key,
                 closed_at: run.active_at,
                 folders: None,
-                step: Step::Look,
+                step: Step::FirstLook,
             }));
         }
         self.put_back(run);
@@ -65,7 +65,7 @@ impl Engine {
             && let Step::Delete { looked_at } = cleanup.step
         {
             if self.clock.now().saturating_sub(looked_at) > LOOK_LASTS.0 {
-                cleanup.step = Step::Look;
+                cleanup.step = Step::FirstLook;
             }
             let run = self.runs.take(&cleanup.run);
             let is_tagged = run.as_ref().is_some_and(|run| run.retention.tagged);
@@ -82,10 +82,12 @@ impl Engine {
         let Some(mut pending) = self.jobs.take_reported(job) else { return };
         let wait = match (&mut pending.task, result) {
             (Task::Keep(_) | Task::Record { .. }, JobResult::Done) => None,
-            (Task::Cleanup(cleanup), JobResult::Done | JobResult::Absent) => self.advance(cleanup, result),
+            (Task::Cleanup(cleanup), JobResult::Done | JobResult::Absent) => {
+                self.advance(cleanup, result, pending.failures > 0)
+            }
             (task, _) => {
                 if let Task::Cleanup(cleanup) = task {
-                    cleanup.step = Step::LookTwice;
+                    cleanup.step = Step::FirstLook;
                 }
                 self.counters.store_errors += 1;
                 pending.failures = pending.failures.saturating_add(1);
@@ -99,7 +101,7 @@ impl Engine {
     }
 
     /// Takes a deletion one step on. Returns the wait until the next; `None` if there is none.
-    fn advance(&mut self, cleanup: &mut Cleanup, result: JobResult) -> Option<u64> {
+    fn advance(&mut self, cleanup: &mut Cleanup, result: JobResult, has_failed: bool) -> Option<u64> {
         match (cleanup.step, result) {
             (Step::Delete { .. }, _) => {
                 let folders = cleanup.folders.as_mut()?;
@@ -107,9 +109,10 @@ impl Engine {
                 self.counters.segments_deleted += u64::from(folders.is_empty());
                 (!folders.is_empty()).then_some(0)
             }
-            (Step::LookTwice, JobResult::Absent) => {
-                cleanup.step = Step::Look;
-                Some(SECOND_LOOK_AFTER.0)
+            (Step::FirstLook, JobResult::Absent) => {
+                cleanup.step = Step::SecondLook;
+                let in_proportion = if has_failed { u64::MAX } else { self.policy.rules.runs.grace.0 / 4 };
+                Some(SECOND_LOOK_AFTER.0.min(in_proportion))
             }
             (_, JobResult::Absent) => {
                 if cleanup.folders.is_none() {

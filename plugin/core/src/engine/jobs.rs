@@ -37,12 +37,13 @@ pub struct Cleanup {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Step {
-    /// Look for the run's `keep` object.
-    Look,
-    /// The store has just been failing, so another instance may not have written its `keep` yet.
-    LookTwice,
+    /// Look for the run's `keep` object. Another instance may be about to write it, or be trying again.
+    FirstLook,
+    SecondLook,
     /// None was there at this time.
-    Delete { looked_at: u64 },
+    Delete {
+        looked_at: u64,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

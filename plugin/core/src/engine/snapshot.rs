@@ -69,10 +69,8 @@ impl Engine {
         }
         for mut pending in state.jobs {
             // Any amount of time may have passed since the last look for a `keep` object.
-            if let Task::Cleanup(cleanup) = &mut pending.task
-                && cleanup.step != Step::LookTwice
-            {
-                cleanup.step = Step::Look;
+            if let Task::Cleanup(cleanup) = &mut pending.task {
+                cleanup.step = Step::FirstLook;
             }
             self.jobs.queue(pending, state.now);
         }

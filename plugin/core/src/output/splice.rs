@@ -12,7 +12,7 @@ pub fn splice(
     message: &[u8],
     added: &Additions,
     out: &mut Vec<u8>,
-    removes: impl Fn(usize, &[u8]) -> bool,
+    mut removes: impl FnMut(usize, &[u8]) -> bool,
     mut other: impl FnMut(u32, &[u8], &mut Vec<u8>) -> Result<bool, Malformed>,
 ) -> Result<(), Malformed> {
     let mut added_keys: Vec<_> = Fields::new(&added.encoded).repeated(added.field).map(Attribute::key_of).collect();

@@ -83,8 +83,12 @@ pub fn stamp(root: &[u8], totals: &[u8]) -> Result<Vec<u8>, Malformed> {
     let mut changes = Vec::new();
     wire::scan(root, |place| {
         let mut span = Vec::with_capacity(place.span.len() + added.encoded.len());
-        // These two were provisional.
-        let provisional = |_, key: &[u8]| key == KIND.as_bytes() || key == ANOMALY.as_bytes();
+        // These two were provisional. What comes before the kind is the producer's own.
+        let mut is_ours = false;
+        let provisional = |_, key: &[u8]| {
+            is_ours |= key == KIND.as_bytes();
+            is_ours && (key == KIND.as_bytes() || key == ANOMALY.as_bytes())
+        };
         splice(place.span, &added, &mut span, provisional, |_, _, _| Ok(false))?;
         changes.push(Change { span: range_within(root, place.span), fate: Fate::Replaced(span) });
         Ok(())
