@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{check, completions, diff, init, listen, plugin, replay, report, restore, show, test};
-use crate::{output, text};
+use crate::output;
+use crate::text::{self, Diagnostic};
 
 const BAD_INPUT: u8 = 2;
 /// What a shell reports for a program that SIGPIPE ended.
@@ -78,18 +79,6 @@ pub fn main() -> ExitCode {
         ExitCode::from(BAD_INPUT)
     })
 }
-
-/// A message that is laid out for the terminal already, and is printed as it is.
-#[derive(Debug)]
-pub struct Diagnostic(pub String);
-
-impl std::fmt::Display for Diagnostic {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(self.0.trim_end())
-    }
-}
-
-impl std::error::Error for Diagnostic {}
 
 pub fn print_error(error: &anyhow::Error) {
     match error.downcast_ref::<Diagnostic>() {

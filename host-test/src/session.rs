@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 use prost::bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use crate::cli::Diagnostic;
 use crate::plugin::{Action, Body, Host, Instance, Job, JobResult, Payload, Plugin, RulesInfo, Spans, Stored, Work};
 use crate::rules_file::RulesFile;
 use crate::spool::{Place, Spool};
 use crate::store::{Operation, Store};
+use crate::text::Diagnostic;
 
 /// Takes what leaves a session.
 pub trait Sink {

@@ -1,6 +1,19 @@
 //! Text and numbers as they are shown to people.
 
 use std::borrow::Cow;
+use std::fmt;
+
+/// A message that is laid out for the terminal already, and is printed as it is.
+#[derive(Debug)]
+pub struct Diagnostic(pub String);
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.0.trim_end())
+    }
+}
+
+impl std::error::Error for Diagnostic {}
 
 /// Spells out whatever a terminal would act on, or that would hide or reorder its neighbours.
 pub fn safe(text: &str) -> Cow<'_, str> {

@@ -29,6 +29,11 @@ impl Document {
 
     pub(super) fn read(path: &Path) -> Result<Self, Finding> {
         let text = read_text(path, MAX_FILE_BYTES).map_err(|error| Finding::unreadable(path, &error))?;
+        Self::parse(path, &text)
+    }
+
+    /// `path` is only its name in messages.
+    pub fn parse(path: &Path, text: &str) -> Result<Self, Finding> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let root = yaml::parse(&text).map_err(|fault| Finding::new(path, &text, fault))?;
         Ok(Self { path: path.to_owned(), text: text.into(), root })
@@ -91,7 +96,12 @@ impl Document {
         // What the file does not spell out, such as a place in a price table, is named instead.
         let place = if rest.is_empty() { String::new() } else { format!("at `{}`: ", rest.join(".")) };
         let fault = Fault::new(range, place + &problem.message);
-        let mut finding = self.finding(problem.suggestion.iter().fold(fault, Fault::help));
+        let lacks_space = matches!(&node.content, Content::Text(text) if text.contains(':'));
+        let suggestion = match &problem.suggestion {
+            _ if lacks_space && problem.message.contains("expected a map") => Some("put a space after the colon"),
+            given => given.as_deref(),
+        };
+        let mut finding = self.finding(suggestion.into_iter().fold(fault, Fault::help));
         finding.path.clone_from(&problem.path);
         finding
     }

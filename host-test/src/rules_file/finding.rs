@@ -11,8 +11,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Serialize;
 
 use super::lookalikes;
-use crate::cli::Diagnostic;
-use crate::text;
+use crate::text::{self, Diagnostic};
 
 /// A fault in some bytes of a text.
 pub struct Fault {
