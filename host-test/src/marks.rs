@@ -2,6 +2,8 @@
 
 use crate::wire::Attribute;
 
+pub const KEEP: &str = "agent.keep";
+
 const KINDS: [&str; 7] = ["root", "agent", "turn", "model", "tool", "step", "summary"];
 
 /// The run values that say what produced the figures, and are no figures themselves.
@@ -40,7 +42,7 @@ pub fn find<'a, 'b>(attributes: &'b [Attribute<'a>], key: &str) -> Option<&'b At
 /// The `agent.kind` of a span that the plugin has processed.
 pub fn kind<'a>(attributes: &[Attribute<'a>]) -> Option<&'a str> {
     let kind = find(attributes, "agent.kind")?.as_str().filter(|kind| KINDS.contains(kind))?;
-    find(attributes, "agent.keep")?.as_bool()?.then_some(kind)
+    find(attributes, KEEP)?.as_bool()?.then_some(kind)
 }
 
 /// A reference in the layout that the plugin writes: `<base>/payloads/<month>/<trace>/<segment>/<digest>.json`.

@@ -1,8 +1,8 @@
 //! Takes compression and text encoding off a stream, and refuses to inflate without end.
 
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
@@ -34,22 +34,41 @@ impl Meter {
     fn is_over_ratio(&self) -> bool {
         self.inflated.load(Relaxed) / MAX_RATIO > self.stored()
     }
+}
 
-    /// Inflates a file for as long as it looks like a bomb. One that holds real spans is then refused
-    /// in a second or two, not after a gibibyte of them has been replayed.
-    pub fn look_ahead(file: impl Read + Send + 'static) -> io::Result<()> {
-        const STEP: u64 = 16 << 20;
-        let meter = Self::default();
-        let mut plain = Plain::new(file, &meter)?;
-        while meter.inflated.load(Relaxed) > 0 {
-            match io::copy(&mut (&mut plain).take(STEP), &mut io::sink()) {
-                Ok(STEP) if meter.is_over_ratio() => {}
-                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Err(error),
-                // Any other fault is better reported by the reader, with its place.
-                _ => break,
-            }
+/// Inflates the start of a file for as long as it looks like a bomb, and returns the whole file again. A bomb that
+/// holds real spans is then refused in a second or two, not after a gibibyte of them has been replayed.
+pub fn look_ahead(file: impl Read + Send + 'static) -> io::Result<impl Read + Send + 'static> {
+    const STEP: u64 = 16 << 20;
+    let (meter, tape) = (Meter::default(), Tape(Arc::new(Mutex::new((Vec::new(), file)))));
+    let mut plain = Plain::new(Tape(tape.0.clone()), &meter)?;
+    while meter.inflated.load(Relaxed) > 0 {
+        match io::copy(&mut (&mut plain).take(STEP), &mut io::sink()) {
+            Ok(STEP) if meter.is_over_ratio() => {}
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Err(error),
+            // Any other fault is better reported by the reader, with its place.
+            _ => break,
         }
-        Ok(())
+    }
+    drop(plain);
+    Ok(tape.rewind())
+}
+
+/// Keeps what is read from a stream, since a pipe cannot be read twice.
+struct Tape<R>(Arc<Mutex<(Vec<u8>, R)>>);
+
+impl<R: Read> Tape<R> {
+    fn rewind(self) -> Chain<Cursor<Vec<u8>>, R> {
+        let only_holder = Arc::into_inner(self.0).expect("its reader is gone");
+        let (read, rest) = only_holder.into_inner().expect("reading does not panic");
+        Cursor::new(read).chain(rest)
+    }
+}
+
+impl<R: Read> Read for Tape<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (read, rest) = &mut *self.0.lock().expect("reading does not panic");
+        rest.read(buffer).inspect(|&count| read.extend_from_slice(&buffer[..count]))
     }
 }
 

@@ -11,12 +11,12 @@ mod protobuf;
 mod reader;
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Seek};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use layers::Meter;
+use layers::look_ahead;
 pub use reader::Reader;
 
 /// The most JSON that one request may take: eight times the largest protobuf that OTLP allows.
@@ -128,16 +128,11 @@ fn open(path: &Path) -> Result<Reader> {
     const TERMINAL: &str = "it is a terminal: pipe traces in, or name a file";
     if is_stdin(path) {
         ensure!(!io::stdin().is_terminal(), TERMINAL);
-        return Reader::new(io::stdin());
+        return Reader::new(look_ahead(io::stdin())?);
     }
-    let mut file = File::open(path)?;
+    let file = File::open(path)?;
     ensure!(!file.is_terminal(), TERMINAL);
-    if file.metadata()?.is_file() {
-        let start = file.stream_position()?;
-        Meter::look_ahead(file.try_clone()?)?;
-        file.seek(io::SeekFrom::Start(start))?;
-    }
-    Reader::new(file)
+    Reader::new(look_ahead(file)?)
 }
 
 fn is_stdin(path: &Path) -> bool {

@@ -106,3 +106,10 @@ fn ctrl_c_leaves_no_file() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(folder.files("out"), [""; 0]);
 }
+
+#[test]
+fn a_replay_that_fails_before_it_stores_anything_leaves_no_store() {
+    let folder = Folder::default();
+    folder.pipe("replay", "{").exits(2);
+    assert!(!folder.path("runfold-store").exists());
+}

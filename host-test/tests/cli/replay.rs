@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use crate::support::{Folder, Span, agent_run, lines, request, spans_in, totals, trace_id};
+use crate::support::{Folder, Span, agent_run, lines, request, spans_in, totals, trace_id, without_segments};
 
 #[test]
 fn the_table_has_each_run_and_the_savings() {
@@ -65,7 +65,11 @@ fn output_repeats_and_the_order_of_input_does_not_matter() {
     let forward = replay(lines(agent_run(1)));
     assert_eq!(forward, replay(lines(agent_run(1))));
     let backward = replay(lines(agent_run(1).into_iter().rev()));
-    assert_eq!(totals(&spans_in(&forward), &trace_id(1)), totals(&spans_in(&backward), &trace_id(1)));
+    let [forward, mut backward] =
+        [forward, backward].map(|out| totals(&spans_in(&without_segments(&out)), &trace_id(1)));
+    // An ordinary root that comes first has left before its trace is known to be a run.
+    assert_eq!(std::mem::replace(&mut backward["agent.kind"], "root".into()), "summary");
+    assert_eq!(forward, backward);
 }
 
 #[test]
@@ -111,4 +115,35 @@ fn roots_that_outgrow_memory_all_come_back() {
     for trace in [0, 50, 99] {
         assert_eq!(totals(&spans, &trace_id(trace))["prompt"], format!("{trace:-<60000}"));
     }
+}
+
+/// The most memory, in KiB, that a replay of 200 runs had when last seen alive.
+#[cfg(target_os = "linux")]
+fn peak_memory(payload_bytes: usize) -> usize {
+    let run = |trace| {
+        let spans = [Span::model_call(trace, 2).with("prompt", "?"), Span::new(trace, 1, "run").with("prompt", "?")];
+        request(spans).replace('?', &"x".repeat(payload_bytes))
+    };
+    let folder = Folder::default();
+    // The roots keep their content, and all of them wait for the end.
+    folder.write("in.jsonl", (0..200).map(run).collect::<String>()).write("r.yaml", "hooks: [derive_dimensions]");
+    folder.run("check r.yaml").exits(0);
+    let mut child = folder.command(&["replay", "in.jsonl", "--rules", "r.yaml", "--format", "json"]);
+    let mut child = child.stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut peak = 0;
+    crate::support::wait_until(|| {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+        peak = kibibytes.map_or(peak, |digits| digits.parse().unwrap());
+        child.try_wait().unwrap().is_some()
+    });
+    assert!(child.wait().unwrap().success());
+    peak
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn memory_does_not_follow_payloads() {
+    let (with_8_mb, with_160_mb) = (peak_memory(20_000), peak_memory(400_000));
+    assert!(with_160_mb < with_8_mb + 40_000, "{with_8_mb} KiB became {with_160_mb} KiB");
 }

@@ -3,19 +3,26 @@
 use std::borrow::Cow;
 
 use crate::error::{Error, Result};
-use crate::schema::{Kind, Message, REQUEST, SPAN};
+use crate::schema::{Field, Kind, Message, REQUEST, SPAN};
 use crate::wire::{Fields, Value, Writer, deeper};
+
+/// An item of a list may take two bytes on the wire and a hundred once read. 64 MiB of embeddings hold 6,100,000.
+const MAX_ITEMS: usize = 8_000_000;
 
 /// Checks that `request` is OTLP traces throughout, and counts its spans. Invalid UTF-8 is no fault.
 pub fn count_spans(request: &[u8]) -> Result<usize> {
-    let mut spans = 0;
-    walk(request, &REQUEST, 0, &mut |kind, bytes| match kind {
-        Kind::Id(size) if !bytes.is_empty() && bytes.len() != size => {
-            Err(Error::new(format!("expected an id of {size} bytes, found {}", bytes.len())))
-        }
-        _ => {
-            spans += usize::from(matches!(kind, Kind::Message(message) if std::ptr::eq(message, &SPAN)));
-            Ok(())
+    let (mut spans, mut items) = (0, 0);
+    walk(request, &REQUEST, 0, &mut |field, bytes| {
+        spans += usize::from(matches!(field.kind, Kind::Message(message) if std::ptr::eq(message, &SPAN)));
+        items += usize::from(field.repeated);
+        match field.kind {
+            _ if items > MAX_ITEMS => Err(Error::new(format!(
+                "the request is over the limit of {MAX_ITEMS} spans, attributes, events and other items"
+            ))),
+            Kind::Id(size) if !bytes.is_empty() && bytes.len() != size => {
+                Err(Error::new(format!("expected an id of {size} bytes, found {}", bytes.len())))
+            }
+            _ => Ok(()),
         }
     })?;
     Ok(spans)
@@ -25,8 +32,8 @@ pub fn count_spans(request: &[u8]) -> Result<usize> {
 /// sound, or damaged in another way, comes back as it is.
 pub fn repair_utf8(request: &[u8]) -> Cow<'_, [u8]> {
     let mut invalid = false;
-    let walked = walk(request, &REQUEST, 0, &mut |kind, bytes| {
-        invalid |= matches!(kind, Kind::String) && str::from_utf8(bytes).is_err();
+    let walked = walk(request, &REQUEST, 0, &mut |field, bytes| {
+        invalid |= matches!(field.kind, Kind::String) && str::from_utf8(bytes).is_err();
         Ok(())
     });
     let mut out = Writer::default();
@@ -64,14 +71,14 @@ fn walk(
     bytes: &[u8],
     message: &Message,
     depth: usize,
-    visit: &mut impl FnMut(Kind, &[u8]) -> Result<()>,
+    visit: &mut impl FnMut(&Field, &[u8]) -> Result<()>,
 ) -> Result<()> {
     for (position, found) in Fields::new(bytes).enumerate() {
         let (number, value) = found?;
         let Some(field) = message.numbered(number) else { continue };
         let checked = value.check(field).and_then(|()| {
             let Value::Bytes(content) = value else { return Ok(()) };
-            visit(field.kind, content)?;
+            visit(field, content)?;
             let Kind::Message(inner) = field.kind else { return Ok(()) };
             walk(content, inner, deeper(depth)?, visit)
         });

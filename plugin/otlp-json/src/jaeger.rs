@@ -123,12 +123,14 @@ fn write_span(mut json: Cursor, out: &mut Writer) -> Result<()> {
     if trace.is_empty() || span.is_empty() {
         return Err(Error::new("a span in Jaeger's JSON needs a `traceID` and a `spanID`"));
     }
-    let start = nanoseconds(start)?;
+    let (start, duration) = (nanoseconds(start)?, nanoseconds(duration)?);
+    // A duration from no start is no moment in 1970.
+    let end = if start == 0 { 0 } else { start.saturating_add(duration) };
     out.field(1, Value::Bytes(&trace));
     out.field(2, Value::Bytes(&span));
     out.unless_default(5, Value::Bytes(text(name)?.as_bytes()));
     out.unless_default(7, Value::Fixed64(start));
-    out.unless_default(8, Value::Fixed64(start.saturating_add(nanoseconds(duration)?)));
+    out.unless_default(8, Value::Fixed64(end));
 
     parent = if parent == [0; 8] { Vec::new() } else { parent };
     each(references, |json| {

@@ -2,6 +2,7 @@
 
 mod summary;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -57,6 +58,16 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     interrupt::exit_on_signal();
     let location = Location::parse(args.store.as_deref().unwrap_or(Path::new(DEFAULT_STORE)))?;
+    let new_folder = match &location {
+        Location::Folder(path) if !path.exists() => Some(path),
+        _ => None,
+    };
+    // Removing fails, as it should, once the folder holds anything.
+    replay_into(&location, &args).inspect_err(|_| drop(new_folder.map(fs::remove_dir)))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn replay_into(location: &Location, args: &Args) -> Result<()> {
     let inputs = Inputs::open(&args.files)?;
     let rules = args.rules.load()?;
     let plugin = args.plugin.load()?;
@@ -66,7 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let open = |path| TraceWriter::open(path, |path| OutputFile::create(path, &read));
     let mut results = Results { writer: args.out.as_deref().map(open).transpose()?, ..Results::default() };
 
-    let mut replay = Replay::start(&plugin, rules.as_ref(), Store::create(&location)?, args.timed.timing())?;
+    let mut replay = Replay::start(&plugin, rules.as_ref(), Store::create(location)?, args.timed.timing())?;
     let mut traffic_in = Traffic::default();
     let mut already_processed = 0;
     replay::for_each_request(inputs, |request| {
@@ -81,11 +92,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         writer.into_inner().finish()?;
     }
     output::print_beside(args.out.as_deref(), |out| match args.format.format {
-        Format::Table => summary.write_text(&results.runs, &location, out),
+        Format::Table => summary.write_text(&results.runs, location, out),
         Format::Json => summary.write_json(&results.runs, out),
     })?;
     summary.warn();
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 #[derive(Default)]

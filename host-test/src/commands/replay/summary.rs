@@ -34,6 +34,9 @@ impl Traffic {
 }
 
 pub fn count_processed(request: &[u8]) -> Result<u64> {
+    if memchr::memmem::find(request, marks::KEEP.as_bytes()).is_none() {
+        return Ok(0);
+    }
     let mut processed = 0;
     wire::for_each_span(request, |span| {
         processed += u64::from(marks::kind(&wire::attributes(span, SPAN_ATTRIBUTES)?).is_some());

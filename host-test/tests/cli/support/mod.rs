@@ -11,7 +11,9 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use self::trace::{Span, agent_run, attributes, find_span, lines, request, spans_in, totals, trace_id};
+pub use self::trace::{
+    Span, agent_run, attributes, find_span, lines, request, spans_in, totals, trace_id, without_segments,
+};
 
 /// A path from the top of the repository.
 pub fn repository(path: &str) -> PathBuf {

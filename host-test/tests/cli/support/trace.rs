@@ -93,6 +93,13 @@ pub fn spans_in(lines: &str) -> Vec<Value> {
     scopes.flat_map(|scope| items(&scope["spans"]).to_vec()).collect()
 }
 
+/// Output without the tokens that name its segments, which depend on how the input was batched.
+pub fn without_segments(lines: &str) -> String {
+    let spans = spans_in(lines);
+    let segments = spans.iter().filter_map(|span| Some(attributes(span)["agent.run.segment"].as_str()?.to_owned()));
+    segments.fold(lines.to_owned(), |lines, segment| lines.replace(&segment, "segment"))
+}
+
 /// The attributes of the first span with this name.
 #[track_caller]
 pub fn find_span(spans: &[Value], name: &str) -> Value {

@@ -98,3 +98,11 @@ fn a_span_without_ids_is_refused() {
     let error = read_document(b"{\"data\": [{\"spans\": [\n{\"name\": \"x\"}]}]}").unwrap_err();
     assert_eq!(error.to_string(), "line 2, column 1: a span in Jaeger's JSON needs a `traceID` and a `spanID`");
 }
+
+#[test]
+fn a_span_without_a_start_has_no_end() {
+    let span = json!({"traceID": "a1", "spanID": "b2", "processID": "p", "startTime": null, "duration": 9});
+    let otlp = otlp_of(&json!({"spans": [span], "processes": {"p": {"serviceName": "shop"}}}));
+    let span = &otlp["resourceSpans"][0]["scopeSpans"][0]["spans"][0];
+    assert_eq!((&span["traceId"], span.get("endTimeUnixNano")), (&TRACE.into(), None));
+}
