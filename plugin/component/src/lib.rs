@@ -38,6 +38,10 @@ impl wit::Guest for Plugin {
         with_engine(|engine| engine.state_lost(at));
     }
 
+    fn crashed(at: u64) {
+        with_engine(|engine| engine.crashed(at));
+    }
+
     fn prepare(batch: Vec<u8>, partition: Vec<u8>, now: u64) -> Result<wit::Prepared, wit::Error> {
         Ok(with_engine(|engine| engine.prepare(batch, &partition, now))?.into())
     }

@@ -63,11 +63,14 @@ pub struct ModelCall {
     /// The price tier, such as `flex`, `priority` or `batch`.
     pub service_tier: Option<Name>,
     pub usage: Usage,
+    pub extras: Option<Box<Extras>>,
     pub reported_cost_usd: Option<f64>,
     /// Embeddings and reranking cost money, and are no turn.
     pub is_embedding: bool,
     /// The model asked for a tool, other than one that delivers the final answer.
     pub wants_tool: bool,
+    /// The response shows that its tool call delivers the final answer, which another span of the call may not know.
+    pub gives_answer: bool,
     /// The tool calls in the response, in order, without those that deliver the final answer.
     pub requested_tools: Box<[ToolCall]>,
 }
@@ -84,6 +87,17 @@ pub struct Usage {
     pub cache_write_1h: Option<u32>,
     pub output: Option<u32>,
     pub reasoning: Option<u32>,
+}
+
+/// What is billed at rates of its own. The token counts are parts of input and output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extras {
+    pub audio_in: u32,
+    pub audio_cached: u32,
+    pub audio_out: u32,
+    pub image_in: u32,
+    pub image_out: u32,
+    pub web_searches: u32,
 }
 
 /// Settled token counts: `input` includes the cache, and `output` includes reasoning.

@@ -4,6 +4,7 @@ mod loops;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub use watch::{Watch, shows_anomaly};
 
@@ -23,9 +24,14 @@ pub const BUILT_IN: [&str; 8] =
 pub type Findings = BTreeMap<String, Reason>;
 
 /// Applies the rules' outcomes to `derived`, then finds its anomalies and lists them there.
-pub fn judge(derived: &mut Derived<'_>, run: &Run, policy: &Policy, state_lost: &[u64]) -> Findings {
+pub fn judge(derived: &mut Derived<'_>, run: &Run, policy: &Policy, gaps: &[Range<u64>]) -> Findings {
     let mut findings = Findings::new();
     let rules = &policy.rules;
+    if let Some(reason) = partial(derived, run, gaps) {
+        derived.totals.cost_complete = false;
+        derived.cost_gap.get_or_insert_with(|| Reason::built_in("the run is partial, so calls may be missing"));
+        findings.insert("partial".into(), reason);
+    }
     if !rules.outcomes.is_empty() {
         let subject = Subject::new(&derived.totals);
         for (index, (rule, condition)) in rules.outcomes.iter().zip(&policy.outcome_conditions).enumerate() {
@@ -40,7 +46,7 @@ pub fn judge(derived: &mut Derived<'_>, run: &Run, policy: &Policy, state_lost: 
         findings.insert(derived.totals.outcome.as_str().into(), derived.outcome_reason.clone());
     }
     let thresholds = Thresholds::new(&rules.anomalies, &run.labels);
-    let built_in = errors(derived).chain(thresholds.exceeded(derived)).chain(partial(derived, run, state_lost));
+    let built_in = errors(derived).chain(thresholds.exceeded(derived));
     findings.extend(built_in.map(|(name, reason)| (name.into(), reason)));
     derived.totals.anomalies = findings.keys().cloned().collect();
 
@@ -77,13 +83,13 @@ fn errors(derived: &Derived<'_>) -> impl Iterator<Item = Finding> + use<> {
     [("tool_error", tool), ("model_error", model)].into_iter().filter_map(|(name, reason)| Some((name, reason?)))
 }
 
-fn partial(derived: &Derived<'_>, run: &Run, state_lost: &[u64]) -> Option<Finding> {
+fn partial(derived: &Derived<'_>, run: &Run, gaps: &[Range<u64>]) -> Option<Reason> {
     if let Some(limit) = &run.limit_hit {
-        return Some(("partial", Reason::of_rule(format!("limits.{}", &**limit), "the limit was reached")));
+        return Some(Reason::of_rule(format!("limits.{}", &**limit), "the limit was reached"));
     }
     let head = derived.tree.nodes[derived.tree.head()?];
-    let spans_a_loss = state_lost.iter().any(|&moment| head.start < moment && moment < head.end);
-    spans_a_loss.then(|| ("partial", Reason::built_in("the plugin started afresh during the run").on(head.id)))
+    let meets_a_gap = gaps.iter().any(|gap| head.start < gap.end && gap.start < head.end);
+    meets_a_gap.then(|| Reason::built_in("the plugin started afresh before the run's root came").on(head.id))
 }
 
 /// A threshold, and the entry of `anomalies.overrides` that set it.

@@ -49,7 +49,9 @@ impl<'a> Call<'a> {
         figures.response_id = figures.response_id.or(other.response_id);
         figures.usage = figures.usage.or(other.usage);
         figures.reported_cost_usd = figures.reported_cost_usd.or(other.reported_cost_usd);
-        figures.wants_tool |= other.wants_tool;
+        figures.extras = figures.extras.take().or_else(|| other.extras.clone());
+        figures.gives_answer |= other.gives_answer;
+        figures.wants_tool = (figures.wants_tool || other.wants_tool) && !figures.gives_answer;
         if self.requested_tools.is_empty() {
             self.requested_tools = requested_tools;
         }
@@ -129,7 +131,8 @@ impl Beneath {
             }
             if self.measured {
                 // Its figures are their sum, or the last one's.
-                (outer.figures.usage, outer.figures.reported_cost_usd) = (Usage::default(), None);
+                let figures = &mut outer.figures;
+                (figures.usage, figures.extras, figures.reported_cost_usd) = (Usage::default(), None, None);
             }
         }
         calls[last].absorb(outer);

@@ -61,7 +61,7 @@ pub fn derive<'a>(run: &'a Run, policy: &Policy) -> Derived<'a> {
     calls.iter().for_each(|(call, _)| tokens += call.figures.usage.settle());
     let cost = sum_usd(calls.iter().filter_map(|(_, price)| price.as_ref()).map(|price| price.usd));
     let cost = cost.or_else(|| declared(run, |declared| declared.total_cost_usd).map(|(_, cost)| cost));
-    let cost_gap = cost_gap(run, &tree, &calls);
+    let cost_gap = cost_gap(&tree, &calls);
 
     let mut seen = HashSet::default();
     let models = calls.iter().filter_map(|(call, _)| call.figures.model()).filter(|&model| seen.insert(model));
@@ -121,7 +121,7 @@ fn declared<T>(run: &Run, field: impl Fn(&Declared) -> Option<T>) -> Option<(Spa
     values.max_by_key(|&(id, _)| (end(id), id))
 }
 
-fn cost_gap(run: &Run, tree: &Tree<'_>, calls: &[(Call<'_>, Option<Price>)]) -> Option<Reason> {
+fn cost_gap(tree: &Tree<'_>, calls: &[(Call<'_>, Option<Price>)]) -> Option<Reason> {
     let gap = calls.iter().filter(|(_, price)| price.is_none()).find_map(|(call, _)| {
         let figures = &call.figures;
         let detail = match figures.model() {
@@ -142,7 +142,6 @@ fn cost_gap(run: &Run, tree: &Tree<'_>, calls: &[(Call<'_>, Option<Price>)]) -> 
         half_measured.map(|(call, _)| reason.on(tree.nodes[call.spans[0]].id))
     })
     .or_else(|| calls.is_empty().then(|| Reason::built_in("the run has no recorded model call")))
-    .or_else(|| run.limit_hit.as_ref().map(|_| Reason::built_in("the run hit a limit, so calls may be missing")))
 }
 
 impl Derived<'_> {

@@ -50,7 +50,9 @@ impl Engine {
             let key = key_of(arrival);
             if !touched.places.contains_key(&key) && self.reopen(key, &mut touched).is_none() {
                 let serial = self.next_serial();
-                let segment = self.new_segment(&[&key.trace.0, &arrival.header.id.0, &serial.to_le_bytes()]);
+                // A run starts a second time only after it was forgotten.
+                let unique = [key.partition.get(), self.runs.forgotten].map(u64::to_le_bytes);
+                let segment = self.new_segment(&[&key.trace.0, unique.as_flattened()]);
                 self.enter(Box::new(Run::new(key, Blob::new(partition), serial, segment)), true, &mut touched);
             }
         }

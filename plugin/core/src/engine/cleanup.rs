@@ -74,7 +74,7 @@ impl Engine {
                 return None;
             }
         }
-        (!self.jobs.is_superseded(&pending.task)).then_some(pending)
+        if self.jobs.is_superseded(&pending.task) { None } else { self.jobs.unless_held_back(pending) }
     }
 
     pub fn report(&mut self, job: u64, result: JobResult, now: Instant) {

@@ -56,7 +56,7 @@ impl Engine {
         let policy = &self.policy;
         let mut retention = run.retention.clone();
         let mut derived = derive(run, policy);
-        let anomalies = judge(&mut derived, run, policy, &self.state_lost);
+        let anomalies = judge(&mut derived, run, policy, &self.gaps);
         retention.tagged |= !anomalies.is_empty();
         let reason_to_keep = retention.reason_to_keep(run.key.trace, derived.tree.hangs_from_root(), policy);
         retention.promised |= reason_to_keep.is_some();

@@ -59,6 +59,8 @@ pub struct Jobs {
     handed_out: BTreeMap<u64, Pending>,
     /// The revision to write under each record's key; a retry of an older one must not undo it.
     latest_records: HashMap<String, u32>,
+    /// The records being written, each with any revision that waits for it, so that writes land in order.
+    writing: HashMap<String, Option<Pending>>,
     record_bytes: usize,
     /// Each handing-out has a new id, so that a stale report is never taken for a fresh one.
     pub serial: u64,
@@ -122,11 +124,22 @@ impl Jobs {
         matches!(task, Task::Record { key, revision, .. } if self.latest_records.get(key) != Some(revision))
     }
 
+    /// `None` for a record that must wait its turn; it is queued again when that comes.
+    pub fn unless_held_back(&mut self, pending: Pending) -> Option<Pending> {
+        let Task::Record { key, .. } = &pending.task else { return Some(pending) };
+        let Some(next) = self.writing.get_mut(key) else { return Some(pending) };
+        *next = Some(pending);
+        None
+    }
+
     pub fn hand_out(&mut self, pending: impl Into<Pending>) -> Job {
         let pending = pending.into();
         let (action, key, body) = match &pending.task {
             Task::Keep(run) => (Action::Put, run.keep_key(), format!("{}\n", run.trace)),
-            Task::Record { key, body, .. } => (Action::Put, key.clone(), body.clone()),
+            Task::Record { key, body, .. } => {
+                self.writing.insert(key.clone(), None);
+                (Action::Put, key.clone(), body.clone())
+            }
             Task::Cleanup(cleanup) => match (cleanup.step, cleanup.folders.as_deref()) {
                 (Step::Delete { .. }, Some([.., folder])) => {
                     (Action::DeleteFolder, format!("{folder}/"), String::new())
@@ -142,6 +155,11 @@ impl Jobs {
 
     pub fn take_reported(&mut self, id: u64) -> Option<Pending> {
         let pending = self.handed_out.remove(&id)?;
+        if let Task::Record { key, .. } = &pending.task
+            && let Some(Some(next)) = self.writing.remove(key)
+        {
+            self.queue(next, 0);
+        }
         self.record_bytes -= pending.record_bytes();
         Some(pending)
     }
@@ -164,6 +182,7 @@ impl Jobs {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Pending> {
-        self.handed_out.values().chain(self.queued.values()).filter(|pending| !self.is_superseded(&pending.task))
+        let all = self.handed_out.values().chain(self.queued.values()).chain(self.writing.values().flatten());
+        all.filter(|pending| !self.is_superseded(&pending.task))
     }
 }

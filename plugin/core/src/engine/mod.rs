@@ -13,6 +13,7 @@ mod snapshot;
 mod tick;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -20,15 +21,16 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::api::{Delivery, Error, Host, Instant, Problem, RulesInfo};
 use crate::layout::Segment;
-use crate::rules::Policy;
+use crate::rules::{Period, Policy};
 use crate::runs::{Recent, Run, Table};
 use clock::Clock;
 use commit::Ticket;
 use counters::Counters;
 use jobs::Jobs;
 
-/// How many moments of lost state are remembered; a run spans the latest if it spans any.
-const MAX_STATE_LOSSES: usize = 64;
+const MAX_GAPS: usize = 64;
+/// A root that ended this long before a crash may still be on its way: it is how long a Collector retries.
+const ROOTS_ON_THEIR_WAY: Period = Period::seconds(300);
 
 /// One instance of the plugin.
 pub struct Engine {
@@ -40,7 +42,8 @@ pub struct Engine {
     tickets: BTreeMap<u64, Ticket>,
     jobs: Jobs,
     outbox: Outbox,
-    state_lost: Vec<Instant>,
+    /// A run that was going on in one of these may have spans that this instance never saw.
+    gaps: Vec<Range<Instant>>,
     counters: Counters,
     /// Numbers runs, tickets and waiting roots.
     serial: u64,
@@ -69,7 +72,7 @@ impl Engine {
             tickets: BTreeMap::new(),
             jobs: Jobs::default(),
             outbox: Outbox::default(),
-            state_lost: Vec::new(),
+            gaps: Vec::new(),
             counters: Counters::default(),
             serial: 0,
             mode: tick::Mode::Live,
@@ -87,10 +90,18 @@ impl Engine {
     }
 
     pub fn state_lost(&mut self, at: Instant) {
-        if self.state_lost.len() >= MAX_STATE_LOSSES {
-            self.state_lost.remove(0);
+        self.note_gap(at..at);
+    }
+
+    pub fn crashed(&mut self, at: Instant) {
+        self.note_gap(at.saturating_sub(ROOTS_ON_THEIR_WAY.0)..at);
+    }
+
+    fn note_gap(&mut self, gap: Range<Instant>) {
+        if self.gaps.len() >= MAX_GAPS {
+            self.gaps.remove(0);
         }
-        self.state_lost.push(at);
+        self.gaps.push(gap);
     }
 
     fn next_serial(&mut self) -> u64 {

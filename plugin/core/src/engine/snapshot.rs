@@ -4,6 +4,8 @@
 //! postcard has no field names, so any change to a type that `State` reaches is a new format, and
 //! `restore` must go on reading the old ones.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -21,7 +23,8 @@ struct State {
     now: u64,
     serial: u64,
     job_serial: u64,
-    state_lost: Vec<Instant>,
+    forgotten_runs: u64,
+    gaps: Vec<Range<Instant>>,
     runs: Vec<Frozen>,
     recent: Vec<Passed>,
     jobs: Vec<Pending>,
@@ -34,7 +37,8 @@ impl Engine {
             now: self.clock.now(),
             serial: self.serial,
             job_serial: self.jobs.serial,
-            state_lost: self.state_lost.clone(),
+            forgotten_runs: self.runs.forgotten,
+            gaps: self.gaps.clone(),
             runs: self.runs.freeze_all().collect(),
             recent: self.recent.oldest_first().cloned().collect(),
             jobs: self.jobs.all().cloned().collect(),
@@ -59,7 +63,8 @@ impl Engine {
         self.serial = state.serial;
         self.jobs.serial = state.job_serial;
         self.outbox = state.outbox;
-        state.state_lost.into_iter().for_each(|moment| self.state_lost(moment));
+        self.runs.forgotten = state.forgotten_runs;
+        state.gaps.into_iter().for_each(|gap| self.note_gap(gap));
         state.recent.into_iter().for_each(|passed| self.recent.insert(passed));
         for mut run in state.runs.into_iter().filter_map(|frozen| frozen.thaw()) {
             run.open_tickets = 0;

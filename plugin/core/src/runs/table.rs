@@ -78,6 +78,7 @@ struct List {
 pub struct Table {
     entries: HashMap<RunKey, Entry>,
     lists: [List; 3],
+    pub forgotten: u64,
 }
 
 impl Table {
@@ -94,7 +95,7 @@ impl Table {
     }
 
     pub fn forget(&mut self, key: &RunKey) {
-        self.remove(key);
+        self.forgotten = self.forgotten.wrapping_add(self.remove(key).is_some().into());
     }
 
     fn remove(&mut self, key: &RunKey) -> Option<Slot> {

@@ -1,4 +1,5 @@
-use runfold_testkit::{SimulatedHost, Span};
+use runfold_core::Engine;
+use runfold_testkit::{EPOCH, SECOND, SimulatedHost, Span};
 use serde_json::{Value, json};
 
 use crate::{expect, expect_under, replayed};
@@ -94,9 +95,15 @@ fn custom_conditions_see_the_totals() {
 
 #[test]
 fn a_run_that_spans_a_loss_of_state_is_partial() {
-    for (start, end, anomalies) in [(0, 60, json!(["partial"])), (0, 20, json!([])), (40, 60, json!([]))] {
+    let is_partial = |tell: fn(&mut Engine, u64), (start, end)| {
         let mut host = SimulatedHost::new(json!({}));
-        host.wait(30).crash().send(&[Span::model(2).during(start, end), Span::root().during(start, end)]).finish();
-        assert_eq!(host.totals().run("anomalies"), anomalies);
-    }
+        tell(&mut host.plugin, EPOCH + 400 * SECOND);
+        let totals = host.send(&[Span::model(2), Span::root()].map(|span| span.during(start, end))).finish().totals();
+        assert_eq!(totals.run("cost_complete"), totals.run("anomalies") == json!([]));
+        totals.run("anomaly.partial") == true
+    };
+    let runs = [(0, 90), (300, 399), (390, 410), (400, 460)];
+    assert_eq!(runs.map(|run| is_partial(Engine::state_lost, run)), [false, false, true, false]);
+    // After a crash, the root of a run that had just ended may still come, without the spans before it.
+    assert_eq!(runs.map(|run| is_partial(Engine::crashed, run)), [false, true, true, false]);
 }

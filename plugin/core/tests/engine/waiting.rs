@@ -124,3 +124,13 @@ fn a_batch_that_is_cut_short_is_refused_for_good_and_leaves_no_trace() {
     }
     assert_eq!(host.counter("open_runs", "") + host.counter("open_tickets", ""), 0);
 }
+
+#[test]
+fn a_records_revision_is_not_written_while_the_one_before_still_is() {
+    let mut host = host();
+    let first = host.send(&[Span::model(2), Span::root()]).plugin.finish().jobs.remove(0);
+    assert!(host.send(&[Span::model(3)]).wait(20).store.keys("runs/").is_empty());
+    host.plugin.report(first.id, host.store.run(&first), host.now);
+    let record: serde_json::Value = serde_json::from_slice(&host.wait(1).store.get(&first.key).unwrap()).unwrap();
+    assert_eq!(record["run"]["cost_usd"], 0.007);
+}

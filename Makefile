@@ -1,0 +1,52 @@
+# `make demo` and `make test` build whatever they need. Results go to dist/.
+
+# One profile for building, linting and testing, so that wasmtime is compiled once.
+CARGO_FLAGS := --release --locked
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+WASM_CRATES := --package runfold-component --package runfold-proxy-wasm
+
+.PHONY: build command demo test test-rust test-package lint lint-rust bench bench-plugin package clean
+.NOTPARALLEL:
+
+build: command
+	scripts/wasm-cargo build --locked --profile plugin --package runfold-proxy-wasm
+	cp $(TARGET)/wasm/wasm32-unknown-unknown/plugin/runfold_proxy_wasm.wasm dist/runfold-envoy.wasm
+
+command:
+	cargo build $(CARGO_FLAGS) --package runfold
+	mkdir -p dist
+	install $(TARGET)/release/runfold dist/runfold
+	dist/runfold plugin --out dist/runfold.wasm
+
+demo: build
+	rm -rf dist/demo
+	dist/runfold replay examples/traces --rules examples/rules.yaml --store dist/demo/store --out dist/demo/spans.jsonl
+
+test: build
+	cargo test $(CARGO_FLAGS) --workspace
+	dist/runfold test examples
+
+lint: lint-rust lint-go lint-page
+
+lint-rust: command
+	cargo fmt --all --check
+	RUNFOLD_PLUGIN=dist/runfold.wasm cargo clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
+	scripts/wasm-cargo clippy --locked --profile plugin $(WASM_CRATES) -- -D warnings
+
+bench: bench-plugin bench-collector bench-envoy
+	scripts/bench-table
+
+bench-plugin: build
+	mkdir -p dist/bench
+	cargo bench --locked --package runfold --bench plugin -- $(CURDIR)/dist/bench/plugin.json
+
+package: build
+	scripts/package
+
+test-package: package
+	scripts/test-package
+
+clean:
+	rm -rf dist $(TARGET)
+
+include collector/collector.mk
