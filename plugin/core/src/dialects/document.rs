@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use super::usage;
 use crate::wire::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -129,8 +130,8 @@ impl<'a> Document<'a> {
         }
     }
 
-    pub fn count(self) -> Option<u32> {
-        self.scalar().count()?.try_into().ok()
+    pub fn tokens(self) -> Option<u32> {
+        usage::tokens(self.word().map_or_else(|| self.scalar(), |word| Value::String(word.as_bytes())))
     }
 }
 

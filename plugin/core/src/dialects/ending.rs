@@ -132,6 +132,10 @@ fn opening(message: &[u8]) -> &str {
 }
 
 fn by_exception(reading: &Reading<'_>) -> Option<Ending> {
+    // LangGraph's pause has no message but its list of interrupts.
+    if opening(reading.span.status_message).trim_start_matches(['(', '[']).starts_with("Interrupt(") {
+        return Some(Ending::Paused);
+    }
     // Many status messages are `Type: text` or `Type(...)`.
     let in_status = opening(reading.span.status_message).split([':', '(']).next().filter(|name| !name.contains(' '));
     let in_event = reading.in_event("exception", "exception.type").and_then(Value::text);
@@ -157,9 +161,10 @@ fn by_response(reading: &Reading<'_>, kind: Kind) -> Option<Ending> {
     }
     let is_agent = matches!(kind, Kind::Agent | Kind::Workflow);
     match &*reading.finish_reason()? {
-        "error" => Some(Ending::Error),
+        "error" | "failed" => Some(Ending::Error),
         "guardrailintervened" | "contentfilter" | "contentfiltered" | "cancelled" | "canceled" => Some(Ending::Stopped),
         "interrupt" if is_agent => Some(Ending::Paused),
+        "interrupted" if is_agent => Some(Ending::Stopped),
         // `max_tokens` and `length` only cut one answer short.
         reason if is_agent && (reason.starts_with("limit") || is_budget(reason)) => Some(Ending::LimitReached),
         _ => None,

@@ -14,6 +14,7 @@ mod native;
 mod own;
 mod reading;
 mod tool;
+mod usage;
 mod vocabulary;
 
 pub use own::{OwnDialect, OwnKeys, OwnSpans, OwnTokenKeys};
@@ -119,8 +120,11 @@ fn declared(reading: &Reading<'_>, kind: Option<Kind>) -> Declared {
     if matches!(kind, Some(Kind::Tool | Kind::Model | Kind::Embedding | Kind::Turn | Kind::Step)) {
         return Declared::default();
     }
-    // Micrometer writes `outcome=SUCCESS` on any request that was answered.
-    let word = reading.text(Field::Outcome).filter(|word| kind.is_some() || *word != "SUCCESS");
+    // A payment or a query may have an `outcome` too, and Micrometer writes `SUCCESS` on any answered request.
+    let span = reading.span;
+    let is_top = span.header.is_parentless() || span.header.has_remote_parent() || span.name.starts_with("agent.");
+    let bare = || reading.attribute("outcome").filter(|word| kind.is_some() || (is_top && *word != "SUCCESS"));
+    let word = reading.text(Field::Outcome).or_else(bare);
     Declared {
         outcome: word.and_then(ending::outcome_named),
         total_turns: reading.count(Field::TotalTurns),

@@ -1,9 +1,9 @@
-//! Model calls and their token counts.
+//! Model calls: which model, at which host, and what it asked for.
 
 use super::dialect::Field;
 use super::document::Document;
 use super::reading::{Reading, squeezed};
-use super::tool;
+use super::{tool, usage};
 use crate::facts::{ModelCall, ToolCall, Usage};
 use crate::ids::Digest;
 use crate::name::Name;
@@ -31,6 +31,7 @@ const FRAMEWORKS: &[&str] = &[
     "langchain",
     "langgraph",
     "crewai",
+    "autogen",
     "llamaindex",
     "microsoft.agent_framework",
 ];
@@ -49,8 +50,7 @@ const ENDPOINTS: &[(&str, &str)] = &[
 ];
 
 pub fn call(reading: &Reading<'_>) -> ModelCall {
-    let mut call = priced_part(reading);
-    call.is_embedding = call.model().is_some_and(|model| is_for_embeddings(model));
+    let mut call = priced_part(reading, false);
     call.wants_tool = reading.finish_reason().is_some_and(|reason| asks_for_tool(&reason));
     let response = reading
         .value(Field::Response)
@@ -63,11 +63,11 @@ pub fn call(reading: &Reading<'_>) -> ModelCall {
 }
 
 pub fn embedding(reading: &Reading<'_>) -> ModelCall {
-    ModelCall { is_embedding: true, ..priced_part(reading) }
+    priced_part(reading, true)
 }
 
 pub fn agent_usage(reading: &Reading<'_>) -> Option<ModelCall> {
-    let call = priced_part(reading);
+    let call = priced_part(reading, false);
     (call.usage.is_reported() || call.reported_cost_usd.is_some()).then_some(call)
 }
 
@@ -107,7 +107,7 @@ pub fn service_tier(tier: &str) -> Option<Name> {
     ["flex", "priority", "fast", "batch"].into_iter().find(|known| tier.eq_ignore_ascii_case(known)).map(Name::new)
 }
 
-fn priced_part(reading: &Reading<'_>) -> ModelCall {
+fn priced_part(reading: &Reading<'_>, is_embedding: bool) -> ModelCall {
     let mut call = ModelCall {
         provider: provider(reading).map(Name::new),
         request_model: reading.name(Field::RequestModel),
@@ -115,13 +115,26 @@ fn priced_part(reading: &Reading<'_>) -> ModelCall {
         response_id: reading.text(Field::ResponseId).and_then(response_id),
         service_tier: reading.text(Field::ServiceTier).and_then(service_tier),
         reported_cost_usd: reading.dollars(Field::Cost),
-        usage: usage(reading),
+        usage: usage::of(reading),
         ..ModelCall::default()
     };
-    if let Some(total) = reading.count(Field::Total) {
-        reconcile(&mut call, total);
+    call.is_embedding = is_embedding || call.model().is_some_and(|model| is_for_embeddings(model));
+    if let Some(total) = reading.count(Field::Total).filter(|total| *total > 0) {
+        let is_gemini = call.model().is_some_and(|model| model.contains("gemini"));
+        let usage = &mut call.usage;
+        let rest = |part: u32| total.checked_sub(part).filter(|rest| *rest > 0);
+        match (usage.input, usage.output) {
+            (None | Some(0), _) if call.is_embedding => usage.input = Some(total),
+            (None, Some(output)) => usage.input = rest(output),
+            (Some(input), None) if !call.is_embedding && !has_cache(usage) => usage.output = rest(input),
+            _ => usage::reconcile(usage, total, is_gemini),
+        }
     }
     call
+}
+
+fn has_cache(usage: &Usage) -> bool {
+    usage::sum([usage.cached, usage.cache_write]).is_some_and(|cache| cache > 0)
 }
 
 fn provider<'a>(reading: &Reading<'a>) -> Option<&'a str> {
@@ -133,68 +146,4 @@ fn provider<'a>(reading: &Reading<'a>) -> Option<&'a str> {
         return Some("ollama");
     }
     ENDPOINTS.iter().find(|(piece, _)| endpoint.contains(piece)).map(|(_, host)| *host).or(named)
-}
-
-fn usage(reading: &Reading<'_>) -> Usage {
-    let cache_write_1h = reading.count(Field::CacheWrite1h);
-    let mut usage = Usage {
-        input: reading.count(Field::Input),
-        cached: reading.count(Field::Cached),
-        cache_write: reading.count(Field::CacheWrite).max(sum([reading.count(Field::CacheWrite5m), cache_write_1h])),
-        cache_write_1h,
-        output: reading.count(Field::Output),
-        reasoning: reading.count(Field::Reasoning),
-    };
-    if let Some(uncached) = reading.count(Field::UncachedInput) {
-        include_cache(&mut usage, uncached);
-    }
-    usage
-}
-
-/// For a producer whose input is known to leave the cache out. It never adds the cache twice.
-pub fn add_cache_to_input(reading: &Reading<'_>, usage: &mut Usage) {
-    if let Some(uncached) = reading.count(Field::Input) {
-        include_cache(usage, uncached);
-    }
-}
-
-fn include_cache(usage: &mut Usage, uncached: u32) {
-    usage.input = usage.input.max(sum([Some(uncached), usage.cached, usage.cache_write]));
-}
-
-/// `None` if no count is given.
-pub fn sum<const N: usize>(counts: [Option<u32>; N]) -> Option<u32> {
-    counts.into_iter().flatten().reduce(u32::saturating_add)
-}
-
-/// What a total has beyond input and output shows which parts they leave out.
-fn reconcile(call: &mut ModelCall, total: u32) {
-    let thinks_unseen = call.model().is_some_and(|model| model.contains("gemini"));
-    let usage = &mut call.usage;
-    let Some(input) = usage.input else {
-        // An embedding has no output, and some producers give only its total.
-        usage.input = usage.output.is_none().then_some(total).filter(|_| total > 0);
-        return;
-    };
-    let Some(beyond) = total.checked_sub(input.saturating_add(usage.output.unwrap_or(0))).filter(|n| *n > 0) else {
-        return;
-    };
-    let cache = sum([usage.cached, usage.cache_write]).unwrap_or(0);
-    let reasoning = usage.reasoning.unwrap_or(0);
-    let (more_input, more_output) = match beyond {
-        _ if beyond == reasoning => (0, reasoning),
-        _ if beyond == cache => (cache, 0),
-        _ if beyond == cache.saturating_add(reasoning) => (cache, reasoning),
-        // Gemini's total also counts its thoughts, and what its built-in tools fed it.
-        _ if thinks_unseen && usage.reasoning.is_none() && usage.output.is_some() => (0, beyond),
-        _ if thinks_unseen && beyond > reasoning && usage.output.is_some_and(|output| output < reasoning) => {
-            (beyond - reasoning, reasoning)
-        }
-        _ => return,
-    };
-    usage.input = Some(input + more_input);
-    if more_output > 0 {
-        usage.output = sum([usage.output, Some(more_output)]);
-        usage.reasoning = Some(more_output);
-    }
 }

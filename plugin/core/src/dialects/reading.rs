@@ -3,7 +3,8 @@
 use super::dialect::{Dialect, Field, Kind};
 use super::document::Document;
 use super::known::DIALECTS;
-use super::vocabulary::bits;
+use super::usage;
+use super::vocabulary::{bits, is_member};
 use crate::ids::Digest;
 use crate::name::Name;
 use crate::wire::{Span, Value};
@@ -68,7 +69,7 @@ impl<'a> Reading<'a> {
 
     pub fn offer(&mut self, field: Field, mut rank: Rank, value: Value<'a>) {
         if field.is_token_count() {
-            match value.count() {
+            match usage::tokens(value) {
                 None => return,
                 // Some producers fill one spelling of a count, and leave the other at zero.
                 Some(0) => rank = Rank(u32::MAX),
@@ -115,6 +116,16 @@ impl<'a> Reading<'a> {
 
     pub fn has(&self, field: Field) -> bool {
         self.values[field as usize].is_some()
+    }
+
+    /// Whether the span reports tokens, and not just zeros.
+    pub fn has_usage(&self) -> bool {
+        self.count(Field::Input).max(self.count(Field::Output)) > Some(0)
+    }
+
+    /// Whether the span has a member of one of these flattened families.
+    pub fn has_family(&self, families: &[&str]) -> bool {
+        self.span.attributes.iter().any(|attribute| families.iter().any(|family| is_member(attribute.key, family)))
     }
 
     pub fn value(&self, field: Field) -> Option<Value<'a>> {

@@ -46,10 +46,8 @@ fn is_failure(result: Document<'_>, depth: usize) -> bool {
         return false;
     }
     if let Some(text) = result.string() {
-        // Python prints an MCP result as `meta=None content=[...] isError=True`.
-        let is_printed = text.starts_with(b"meta=") && text.ends_with(b" isError=True");
         let inner = Document::of(Value::String(&text));
-        return is_printed || (inner.is_object() && is_failure(inner, depth + 1));
+        return is_printed_failure(&text) || (inner.is_object() && is_failure(inner, depth + 1));
     }
     let (mut keys, mut has_error, mut denies_success, mut wrapped) = (0, false, false, None);
     for (key, value) in result.entries() {
@@ -69,6 +67,16 @@ fn is_failure(result: Document<'_>, depth: usize) -> bool {
     let is_wrapper = keys == 1 || result.get("kwargs").is_some() || result.get("jsonrpc").is_some();
     (has_error && (is_wrapper || denies_success))
         || wrapped.is_some_and(|inner| is_wrapper && is_failure(inner, depth + 1))
+}
+
+/// Python prints an MCP result as `meta=None content=[...] isError=True`, or as a call with those arguments.
+fn is_printed_failure(text: &[u8]) -> bool {
+    let Some(fields) = text.strip_prefix(b"CallToolResult(").or(text.starts_with(b"meta=").then_some(text)) else {
+        return false;
+    };
+    // The flag comes after the content, which may quote one.
+    let last = [&b" isError="[..], b" is_error="].map(|key| Some(memchr::memmem::rfind(fields, key)? + key.len()));
+    last.into_iter().flatten().max().is_some_and(|at| fields[at..].starts_with(b"True"))
 }
 
 /// The tool calls in a response: GenAI messages, or the JSON of OpenAI, Anthropic, Bedrock, Gemini or Vercel.

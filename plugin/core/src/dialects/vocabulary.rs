@@ -137,6 +137,6 @@ fn family_of(key: &str) -> Option<&str> {
     key.get(..end)
 }
 
-fn is_member(key: &str, family: &str) -> bool {
+pub fn is_member(key: &str, family: &str) -> bool {
     matches!(key.as_bytes().strip_prefix(family.as_bytes()), Some([b'.', b'0'..=b'9', ..]))
 }

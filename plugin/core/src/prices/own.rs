@@ -26,6 +26,7 @@ pub struct PriceRules {
     pub models: BTreeMap<String, OwnPrices>,
     /// The path of a genai-prices data file to use in place of the bundled one, relative to the rules file.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
     pub table: Option<serde_json::Value>,
 }
 

@@ -30,11 +30,27 @@ const HOSTS: &[(&str, &str)] = &[
     ("together", "together"),
 ];
 
-/// Other vendors' models are called through these clients, or sold by these hosts at the maker's price.
-const PASS_THROUGH: &[&str] = &["openai", "anthropic", "google", "azure", "openrouter"];
+/// Any vendor's models are called through these clients, so a span that names one may mean another host.
+const CLIENTS: &[&str] = &["openai", "anthropic"];
+
+/// These hosts sell closed models at the maker's price, and open weights at their own.
+const RESELLERS: &[&str] = &["google", "azure", "openrouter"];
+const MAKERS_OF_CLOSED_MODELS: &[&str] = &["openai", "anthropic", "google", "x-ai"];
 
 /// Path segments that choose a route or an API, and say nothing of the host.
-const ROUTES: &[&str] = &["litellm", "litellm_proxy", "gateway", "models", "converse", "invoke", "responses", "chat"];
+const ROUTES: &[&str] = &[
+    "litellm",
+    "litellm_proxy",
+    "gateway",
+    "vercel_ai_gateway",
+    "global",
+    "global-standard",
+    "models",
+    "converse",
+    "invoke",
+    "responses",
+    "chat",
+];
 
 const BEDROCK_REGIONS: &[&str] = &["global", "us", "us-gov", "eu", "apac", "au", "jp", "ca", "in"];
 const BEDROCK_VENDORS: &[&str] = &[
@@ -77,14 +93,18 @@ pub fn find(table: &Calculator, provider: Option<&str>, model: &str) -> Option<L
         (host, model) = (Some("google"), model.rsplit_once("/models/")?.1);
     }
     loop {
-        if bedrock_prefix(model).is_some() {
+        if bedrock_prefix(model).is_some() || (without_ending(model, "-v#:#").is_some() && !model.contains(['/', '.']))
+        {
             host = Some("aws");
         } else if model.starts_with("claude") && model.contains('@') {
             host = Some("google");
         }
-        let passes_through = host.is_none_or(|host| PASS_THROUGH.contains(&host));
-        let found = host.and_then(|host| listed(table, host, model));
-        let found = found.or_else(|| passes_through.then(|| at_maker(table, model)).flatten());
+        let is_client = host.is_none_or(|host| CLIENTS.contains(&host));
+        let passes_through = is_client || host.is_some_and(|host| RESELLERS.contains(&host));
+        let found = host.and_then(|host| at_host(table, host, model)).or_else(|| {
+            let listing = passes_through.then(|| at_maker(table, model))??;
+            (is_client || MAKERS_OF_CLOSED_MODELS.contains(&&*listing.provider)).then_some(listing)
+        });
         if found.is_some() {
             return found;
         }
@@ -107,7 +127,9 @@ pub fn find(table: &Calculator, provider: Option<&str>, model: &str) -> Option<L
 
 /// Whether the request names the response's model and also the host or region, which sets its price.
 pub fn adds_route(request: &str, response: &str) -> bool {
-    request.len() > response.len() && request.split_once(response).is_some_and(|(route, _)| route.ends_with(['/', '.']))
+    request
+        .split_once(response)
+        .is_some_and(|(route, rest)| route.ends_with(['/', '.']) && unversioned(rest).is_empty())
 }
 
 /// As in `ollama/deepseek-r1`, whose response names only the model.
@@ -138,6 +160,13 @@ fn host_named<'t>(table: &'t Calculator, name: &str) -> Option<&'t str> {
     }
 }
 
+fn at_host(table: &Calculator, host: &str, model: &str) -> Option<Listing> {
+    // OpenLLMetry cuts the region and the vendor off a Bedrock id.
+    let vendors = if host == "aws" && bedrock_prefix(model).is_none() { BEDROCK_VENDORS } else { &[] };
+    listed(table, host, model)
+        .or_else(|| vendors.iter().find_map(|vendor| listed(table, host, &format!("{vendor}.{model}"))))
+}
+
 fn at_maker(table: &Calculator, model: &str) -> Option<Listing> {
     // `deepseek-ai/deepseek-r1` is open weights at some host, not DeepSeek's own service.
     if model.contains('/') && !model.starts_with("accounts/") && !model.starts_with("@cf/") {
@@ -153,7 +182,7 @@ fn at_maker(table: &Calculator, model: &str) -> Option<Listing> {
 /// as Sonnet. A match counts only if the first and the last letter of the name were needed for it.
 fn listed(table: &Calculator, provider: &str, model: &str) -> Option<Listing> {
     // OpenAI does not serve its open weights, so its client is talking to some other host.
-    if provider == "openai" && model.starts_with("gpt-oss") {
+    if matches!(provider, "openai" | "azure") && model.starts_with("gpt-oss") {
         return None;
     }
     let entry = matched(table, Some(provider), model)?;
@@ -189,11 +218,14 @@ fn name_within(model: &str) -> Range<usize> {
         Some(rest) => rest.find(':').map(|end| end + "ft:".len()),
         None => model.find(".ft-").map(|end| end + ".ft".len()),
     };
-    let mut name = &model[..fine_tuned.unwrap_or(model.len())];
+    start..unversioned(&model[..fine_tuned.unwrap_or(model.len())]).len()
+}
+
+fn unversioned(mut name: &str) -> &str {
     while let Some(shorter) = without_date(name).or_else(|| without_version(name)) {
         name = shorter;
     }
-    start..name.len()
+    name
 }
 
 /// The id without the date that ends it, if one does.

@@ -14,6 +14,6 @@ fn amend(reading: &Reading<'_>, facts: &mut Facts) {
     if let Role::Model(call) = &mut facts.role
         && SCOPES.iter().any(|scope| reading.span.scope.starts_with(scope))
     {
-        model::add_cache_to_input(reading, &mut call.usage);
+        usage::add_cache_to_input(reading, &mut call.usage);
     }
 }

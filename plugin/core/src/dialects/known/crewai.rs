@@ -15,6 +15,17 @@ pub const DIALECT: Dialect = Dialect {
         "formatted_description",
         "formatted_expected_output",
         "task_output",
+        // OpenLLMetry's keys for the same.
+        "crewai.crew.agents",
+        "crewai.crew.tasks",
+        "crewai.crew.result",
+        "crewai.crew.tasks_output",
+        "crewai.task.description",
+        "crewai.task.expected_output",
+        "crewai.task.tools",
+        "crewai.agent.goal",
+        "crewai.agent.backstory",
+        "crewai.agent.tools",
     ],
     ..Dialect::EMPTY
 };

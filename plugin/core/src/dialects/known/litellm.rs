@@ -43,7 +43,7 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
 fn amend(reading: &Reading<'_>, facts: &mut Facts) {
     let Role::Model(call) = &mut facts.role else { return };
     if let Some(report) = reading.document("metadata.usage_object") {
-        native::complete(&mut call.usage, report);
+        native::complete(call, report);
     }
     if reading.span.name != RAW {
         return;
@@ -53,7 +53,7 @@ fn amend(reading: &Reading<'_>, facts: &mut Facts) {
             continue;
         };
         match (field, attribute.value.text()) {
-            ("usage" | "usageMetadata", _) => native::complete(&mut call.usage, Document::of(attribute.value)),
+            ("usage" | "usageMetadata", _) => _ = native::complete(call, Document::of(attribute.value)),
             ("id" | "responseId", Some(id)) => call.response_id = model::response_id(id),
             ("model" | "modelVersion", Some(model)) => {
                 call.provider = (provider != "None").then(|| Name::new(provider));

@@ -16,6 +16,7 @@ dialects![
     google_adk,
     strands,
     pydantic_ai,
+    logfire,
     litellm,
     bedrock,
     mcp,
@@ -31,7 +32,7 @@ mod prelude {
     pub use crate::dialects::dialect::{Dialect, Field::*, Kind};
     pub use crate::dialects::document::Document;
     pub use crate::dialects::reading::Reading;
-    pub(super) use crate::dialects::{arguments, model, native, tool};
+    pub(super) use crate::dialects::{arguments, model, native, tool, usage};
     pub use crate::facts::{Ending, Facts, Role};
     pub use crate::name::Name;
     pub use crate::wire::Value;

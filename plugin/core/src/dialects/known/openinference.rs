@@ -44,6 +44,7 @@ pub const DIALECT: Dialect = Dialect {
         "llm.choices.N",
         "llm.tools.N",
         "llm.function_call",
+        "message.tool_calls.N",
         "llm.invocation_parameters",
         "llm.prompt_template.template",
         "llm.prompt_template.variables",
@@ -77,8 +78,7 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
     let span = reading.span;
     let Some(kind) = reading.attribute(KIND) else {
         // The kind is written last, so a long conversation pushes it past the SDK's attribute limit.
-        let has_messages = span.attributes.iter().any(|attribute| attribute.key.starts_with("llm.input_messages."));
-        return has_messages.then_some(Kind::Model);
+        return reading.has_family(&["llm.input_messages", "llm.output_messages"]).then_some(Kind::Model);
     };
     Some(match &*kind.get(..kind.len().min(16))?.to_ascii_uppercase() {
         // LlamaIndex gives this kind to every method of a model class.
@@ -94,6 +94,7 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
             Kind::Workflow
         }
         "AGENT" => Kind::Agent,
+        _ if reading.has_usage() => Kind::Workflow,
         _ => Kind::Step,
     })
 }
@@ -125,7 +126,7 @@ fn amend_model(reading: &Reading<'_>, call: &mut ModelCall) {
     let is_apart = |provider: &Name| matches!(&*provider.to_ascii_lowercase(), "anthropic" | "awsbedrock" | "aws");
     let is_agno = scope.ends_with(".agno") && call.provider.as_ref().is_some_and(is_apart);
     if is_agno || scope == "@arizeai/openinference-instrumentation-bedrock" {
-        model::add_cache_to_input(reading, &mut call.usage);
+        usage::add_cache_to_input(reading, &mut call.usage);
     }
 
     // The output is often the provider's whole response, which has what there are no keys for.
@@ -135,8 +136,18 @@ fn amend_model(reading: &Reading<'_>, call: &mut ModelCall) {
             call.response_id.or_else(|| model::response_id(id.filter(|_| response.mentions("\"usage\""))?));
         native::complete_from_response(call, response);
     }
+    if let Some(Value::String(output)) = reading.span.attributes.get("output.value")
+        && (scope.ends_with(".smolagents") || scope.ends_with(".dspy"))
+    {
+        native::complete_from_printed(call, output);
+    }
+    if call.reported_cost_usd.is_none() {
+        let part = |key| reading.span.attributes.get(key)?.number();
+        call.reported_cost_usd =
+            part("llm.cost.prompt").map(|prompt| prompt + part("llm.cost.completion").unwrap_or(0.0));
+    }
     if let Some(parameters) = reading.document("llm.invocation_parameters") {
-        if call.model().is_none() {
+        if call.request_model.is_none() {
             call.request_model = parameters.get("model").and_then(Document::word).map(Name::new);
         }
         // Forcing one named tool is how Instructor and LangChain ask for a structured answer.

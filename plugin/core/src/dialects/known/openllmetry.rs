@@ -45,6 +45,11 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
         (_, Some("agent")) => Some(Kind::Agent),
         (_, Some("workflow")) => Some(Kind::Workflow),
         (Some(_), _) => Some(Kind::Model),
+        // The SDK's attribute limit may have left only the messages.
+        _ if !reading.has(Operation) && reading.has_family(&["gen_ai.prompt", "gen_ai.completion"]) => {
+            Some(Kind::Model)
+        }
+        (None, Some(_)) if reading.has_usage() => Some(Kind::Workflow),
         (None, Some(_)) => Some(Kind::Step),
         (None, None) => None,
     }
@@ -56,7 +61,14 @@ fn amend(reading: &Reading<'_>, facts: &mut Facts) {
         Role::Model(call) => {
             let reason = reading.attribute("gen_ai.completion.0.finish_reason");
             call.wants_tool |= !reading.has(Response) && reason.is_some_and(model::asks_for_tool);
-            model::set_requests(call, tool::flattened_requests(reading, "gen_ai.completion."));
+            let mut requests = tool::flattened_requests(reading, "gen_ai.completion.");
+            // Through LangChain, Anthropic's tool calls are blocks of the content.
+            if let Some(blocks) = reading.document("gen_ai.completion.0.content").filter(|it| it.is_list())
+                && requests.is_empty()
+            {
+                requests = tool::requests(blocks);
+            }
+            model::set_requests(call, requests);
             if call.provider.is_none() {
                 call.provider = reading.attribute("traceloop.association.properties.ls_provider").map(Name::new);
             }

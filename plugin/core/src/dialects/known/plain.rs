@@ -3,13 +3,12 @@
 use super::prelude::*;
 
 pub const DIALECT: Dialect = Dialect {
-    key_marks: &["agent.outcome", "total_turns"],
-    // The last two are only looked at for an outcome: they are the usual names of the root.
-    name_marks: &["agent.turn", "agent.finish", "llm.call", "tool.call", "agent.run", "run"],
+    key_marks: &["agent.outcome", "outcome", "total_turns", "total_cost"],
+    name_marks: &["agent.turn", "agent.finish", "llm.call", "tool.call"],
     kind,
     // These count only on a span that speaks for the whole run, and never make a span an agent's.
     keys: &[
-        (Outcome, &["agent.outcome", "outcome"]),
+        (Outcome, &["agent.outcome"]),
         (TotalTurns, &["total_turns"]),
         (TotalCost, &["total_cost", "total_cost_usd"]),
     ],

@@ -1,4 +1,4 @@
-//! Pydantic AI and Logfire, beside the GenAI conventions that they also speak.
+//! Pydantic AI, beside the GenAI conventions that it also speaks.
 
 use super::prelude::*;
 
@@ -44,8 +44,6 @@ pub const DIALECT: Dialect = Dialect {
         "events",
         "tool_arguments",
         "tool_response",
-        "request_data",
-        "response_data",
     ],
     amend,
     ..Dialect::EMPTY

@@ -92,21 +92,21 @@ fn read_metadata(reading: &Reading<'_>, details: Document<'_>, call: &mut ModelC
     for (key, value) in details.entries().chain(bedrock.into_iter().flat_map(Document::entries)) {
         match key {
             // Only version 4 has this one.
-            b"cacheReadInputTokens" => (usage.cached, is_old, has_cache_apart) = (value.count(), true, true),
+            b"cacheReadInputTokens" => (usage.cached, is_old, has_cache_apart) = (value.tokens(), true, true),
             b"cacheCreationInputTokens" | b"cacheWriteInputTokens" => {
-                (usage.cache_write, has_cache_apart) = (usage.cache_write.max(value.count()), true);
+                (usage.cache_write, has_cache_apart) = (usage.cache_write.max(value.tokens()), true);
             }
-            b"cachedPromptTokens" => usage.cached = usage.cached.max(value.count()),
-            b"reasoningTokens" => usage.reasoning = usage.reasoning.max(value.count()),
+            b"cachedPromptTokens" => usage.cached = usage.cached.max(value.tokens()),
+            b"reasoningTokens" => usage.reasoning = usage.reasoning.max(value.tokens()),
             b"serviceTier" => call.service_tier = value.word().and_then(model::service_tier),
             _ => {}
         }
     }
     usage.cache_write_1h = usage.cache_write_1h.or_else(|| native::read(bedrock?).cache_write_1h);
     if let Some(report) = details.get("usage").or_else(|| details.get("usageMetadata")) {
-        native::complete(usage, report);
+        native::complete(call, report);
     }
     if is_old && has_cache_apart {
-        model::add_cache_to_input(reading, usage);
+        usage::add_cache_to_input(reading, &mut call.usage);
     }
 }
