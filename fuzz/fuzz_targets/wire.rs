@@ -37,6 +37,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     Driver::default().engine.restore(&driver.engine.snapshot()).unwrap();
     driver.finish();
     assert!(driver.waiting_roots.is_empty());
+    let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'/');
+    assert!(driver.keys.iter().all(|key| key.bytes().all(is_plain) && !key.contains("..")), "{:?}", driver.keys);
 
     if count_spans(batch).is_ok() {
         taken.unwrap();

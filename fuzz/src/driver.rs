@@ -22,12 +22,21 @@ pub struct Driver {
     /// The batches that have left.
     pub output: Vec<Vec<u8>>,
     pub waiting_roots: HashMap<u64, Vec<u8>>,
+    /// What the store was asked for.
+    pub keys: Vec<String>,
 }
 
 impl Default for Driver {
     fn default() -> Self {
         let engine = Engine::new(Host { seed: 1, store_url: "s3://traces".into(), hashes_payloads: false });
-        Self { engine, now: SECOND, store_works: true, output: Vec::new(), waiting_roots: HashMap::new() }
+        Self {
+            engine,
+            now: SECOND,
+            store_works: true,
+            output: Vec::new(),
+            waiting_roots: HashMap::new(),
+            keys: Vec::new(),
+        }
     }
 }
 
@@ -35,7 +44,7 @@ impl Driver {
     pub fn process(&mut self, batch: &[u8]) -> Result<(), Error> {
         let prepared = self.engine.prepare(batch.to_vec(), b"", self.now)?;
         for payload in &prepared.payloads {
-            assert_is_key(&payload.folder);
+            self.keys.push(payload.folder.clone());
             assert!(!payload.body.bytes(batch).is_empty());
         }
         self.run(prepared.jobs);
@@ -79,18 +88,13 @@ impl Driver {
 
     fn run(&mut self, jobs: Vec<Job>) {
         for job in jobs {
-            assert_is_key(&job.key);
             let result = match job.action {
                 _ if !self.store_works => JobResult::Failed,
                 Action::LookUp => JobResult::Absent,
                 Action::Put | Action::DeleteFolder => JobResult::Done,
             };
             self.engine.report(job.id, result, self.now);
+            self.keys.push(job.key);
         }
     }
-}
-
-fn assert_is_key(key: &str) {
-    assert!(key.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'/')), "{key:?}");
-    assert!(!key.contains(".."), "{key:?}");
 }

@@ -1,13 +1,16 @@
 //! A session over recorded traces, whose clock and seed come from the input, so that its output repeats.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
-use std::time::{Duration, Instant};
 
 use crate::input::Inputs;
 use crate::plugin::{Plugin, RulesInfo};
 use crate::rules_file::RulesFile;
+use crate::runs::Runs;
 use crate::session::{Hashing, Session, Sink};
 use crate::store::Store;
 use crate::wire;
@@ -26,6 +29,14 @@ pub enum Timing {
     Untimed,
     /// Each request arrives when its last span ends.
     Timed,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Payloads {
+    pub moved: u64,
+    pub bytes_moved: u64,
+    pub kept: u64,
+    pub bytes_kept: u64,
 }
 
 pub struct Replay {
@@ -78,6 +89,23 @@ impl Replay {
 
     pub fn session(&mut self) -> &mut Session {
         &mut self.session
+    }
+
+    /// What was moved and what is left of it. A trace may move payloads and never prove a run, so the records
+    /// alone would miss some.
+    pub fn payloads(&mut self, runs: &Runs) -> Result<Payloads> {
+        let counters = self.session.instance().counters()?;
+        let counter = |name| counters.iter().filter(|counter| counter.name == name).map(|counter| counter.value).sum();
+        let (moved, bytes_moved) = (counter("payloads_moved"), counter("bytes_moved"));
+        let mut payloads = Payloads { moved, bytes_moved, kept: moved, bytes_kept: bytes_moved };
+        for record in runs.records() {
+            let record = record?;
+            if !record.run.payloads_kept {
+                payloads.kept = payloads.kept.saturating_sub(record.payloads.count);
+                payloads.bytes_kept = payloads.bytes_kept.saturating_sub(record.payloads.bytes);
+            }
+        }
+        Ok(payloads)
     }
 
     /// How many requests of a timed replay ended well before one that came earlier.

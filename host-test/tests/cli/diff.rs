@@ -65,3 +65,8 @@ fn bad_rules_and_traces_without_runs_are_bad_input() {
     folder_with("anomalies: {max_turn: 1}").run(DIFF).exits(2).says("new.yaml").says("max_turns");
     folder_with("").pipe("diff --new new.yaml", lines([Span::new(1, 1, "GET /")])).exits(2).says("no agent runs");
 }
+
+#[test]
+fn a_value_that_moves_on_one_side_only_is_named_once() {
+    folder_with("payloads: {min_bytes: 5000}").run(DIFF).exits(1).prints("On spans    prompt\n").prints("→ 0 B");
+}

@@ -5,14 +5,14 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Child;
 
-use flate2::write::GzEncoder;
+use flate2::write::ZlibEncoder;
 use opentelemetry::KeyValue;
 use opentelemetry::trace::{Span as _, TraceContextExt, Tracer, TracerProvider};
 use opentelemetry_otlp::{Compression, Protocol, SpanExporter, WithExportConfig, WithTonicConfig};
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use serde_json::Value;
 
-use crate::support::{Folder, agent_run, interrupt, request, spans_in, trace_id, wait_until};
+use crate::support::{Folder, agent_run, gzip, interrupt, request, spans_in, trace_id, wait_until};
 
 struct Listening {
     folder: Folder,
@@ -85,12 +85,6 @@ fn export_a_run(exporter: SpanExporter, tool: &'static str) {
     provider.shutdown().unwrap();
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
 #[test]
 fn runs_from_the_sdk_are_shown_as_they_end_and_recorded() {
     let mut listening = Listening::start("runs: {settle: 1s}", &["--record", "fixture.jsonl"]);
@@ -130,13 +124,25 @@ fn bad_requests_are_answered_and_not_recorded() {
     let zipped_json = "Content-Type: application/json; charset=utf-8\r\nContent-Encoding: gzip";
     assert_eq!(listening.post("Content-Type: application/x-protobuf", b"\x0a\x7f").0, 400);
     assert_eq!(listening.post("Content-Type: text/plain", b"").0, 415);
-    assert_eq!(listening.post(zipped_json, &gzip(&vec![b' '; 65 << 20])).0, 413);
+    assert_eq!(listening.post(zipped_json, &gzip(vec![b' '; 65 << 20])).0, 413);
     let (status, response) = listening.post("Content-Type: application/json", b"{\"resourceSpans\": [");
     assert!(status == 400 && response.contains("\"message\""), "{response}");
 
-    assert_eq!(listening.post(zipped_json, &gzip(request(agent_run(1)).as_bytes())).0, 200);
+    assert_eq!(listening.post(zipped_json, &gzip(request(agent_run(1)))).0, 200);
     assert!(listening.stop().contains("completed"));
     assert_eq!(spans_in(&listening.folder.read("fixture.jsonl")).len(), 3);
+}
+
+#[test]
+fn it_takes_deflate_which_pythons_exporter_can_send() {
+    let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(request(agent_run(1)).as_bytes()).unwrap();
+    let mut listening = Listening::start("", &[]);
+    assert_eq!(
+        listening.post("Content-Type: application/json\r\nContent-Encoding: deflate", &encoder.finish().unwrap()).0,
+        200
+    );
+    assert!(listening.stop().contains("completed"));
 }
 
 #[test]

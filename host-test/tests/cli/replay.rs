@@ -147,3 +147,9 @@ fn memory_does_not_follow_payloads() {
     let (with_8_mb, with_160_mb) = (peak_memory(20_000), peak_memory(400_000));
     assert!(with_160_mb < with_8_mb + 40_000, "{with_8_mb} KiB became {with_160_mb} KiB");
 }
+
+#[test]
+fn payloads_of_a_trace_that_is_no_run_are_counted() {
+    let step = Span::new(1, 1, "chain").with("openinference.span.kind", "CHAIN").with("input.value", "x".repeat(2000));
+    Folder::default().pipe("replay", lines([step])).exits(0).prints("Payloads  1 (2.00 kB) moved");
+}

@@ -54,7 +54,7 @@ pub struct Change {
 }
 
 impl Comparison {
-    pub fn new(old: &Side, new: &Side) -> Result<Self> {
+    pub fn new(old: &mut Side, new: &mut Side) -> Result<Self> {
         let ((old_runs, old_spans), (new_runs, new_spans)) = (&old.results, &new.results);
         let only_new = new_runs.ids().into_iter().filter(|id| !old_runs.contains(*id));
         let mut changed_runs = Vec::new();
@@ -77,13 +77,14 @@ impl Comparison {
 }
 
 impl Totals {
-    fn of(side: &Side) -> Result<Self> {
+    fn of(side: &mut Side) -> Result<Self> {
         let rules = side.replay.rules().clone();
         let mut totals = Self {
             rules_version: rules.version,
             rules_hash: rules.hash,
             prices_version: rules.prices_version,
             plugin_version: rules.plugin_version,
+            bytes_kept: side.replay.payloads(&side.results.0)?.bytes_kept,
             ..Self::default()
         };
         for record in side.results.0.records() {
@@ -91,7 +92,6 @@ impl Totals {
             totals.runs += 1;
             totals.anomalous_runs += u64::from(!record.run.anomalies.is_empty());
             totals.cost_usd += record.run.cost_usd;
-            totals.bytes_kept += record.bytes_kept();
         }
         Ok(totals)
     }

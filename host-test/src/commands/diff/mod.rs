@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     old.replay.finish(&mut old.results).context("--old")?;
     new.replay.finish(&mut new.results).context("--new")?;
 
-    let comparison = Comparison::new(&old, &new)?;
+    let comparison = Comparison::new(&mut old, &mut new)?;
     ensure!(
         comparison.differs || comparison.old.runs > 0,
         "found no agent runs to compare. Spans that runfold has already processed count for nothing"

@@ -1,5 +1,6 @@
 //! A comparison as text.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use anyhow::Result;
@@ -26,7 +27,8 @@ pub fn write_text(comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "Cost        {}", cost_shift(old.cost_usd, new.cost_usd))?;
     writeln!(out, "Bytes kept  {}", shift(old.bytes_kept, new.bytes_kept, bytes))?;
 
-    let unlisted = |key: &&String| changed_runs.is_empty() || !key.starts_with("agent.run.");
+    let is_shown_above = |key: &str| !changed_runs.is_empty() && key.starts_with("agent.run.");
+    let unlisted = |key: &&String| !is_shown_above(key) && !stands_for_another(key, changed_attributes);
     let mut keys: Vec<_> = changed_attributes.iter().filter(unlisted).map(|key| text::safe_within(key, 60)).collect();
     if keys.len() > ATTRIBUTES_SHOWN {
         let more = keys.drain(ATTRIBUTES_SHOWN..).count();
@@ -36,6 +38,12 @@ pub fn write_text(comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
         writeln!(out, "On spans    {}", keys.join(", "))?;
     }
     Ok(())
+}
+
+/// Whether `key` is part of the reference to a value that moves on one side and stays on the other.
+fn stands_for_another(key: &str, changed: &BTreeSet<String>) -> bool {
+    key.rsplit_once(['.', '_'])
+        .is_some_and(|(value, part)| ["ref", "hash", "size", "encoding"].contains(&part) && changed.contains(value))
 }
 
 fn write_run(run: &ChangedRun, out: &mut dyn Write) -> Result<()> {

@@ -109,7 +109,8 @@ async fn read_request(content_type: &str, encoding: &str, body: Body) -> Result<
     let reader: Box<dyn Read> = match encoding {
         "" | "identity" => Box::new(&*sent),
         "gzip" => Box::new(flate2::read::MultiGzDecoder::new(&*sent)),
-        _ => return Err(unsupported(format!("the content encoding must be gzip or none, not {encoding:?}"))),
+        "deflate" => Box::new(flate2::read::ZlibDecoder::new(&*sent)),
+        _ => return Err(unsupported(format!("the content encoding must be gzip, deflate or none, not {encoding:?}"))),
     };
     let mut body = Vec::new();
     let read = reader.take(LARGEST_REQUEST as u64 + 1).read_to_end(&mut body);

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::cli::warn;
 use crate::record::Record;
-use crate::replay::Replay;
+use crate::replay::{Payloads, Replay};
 use crate::runs::Runs;
 use crate::store::Location;
 use crate::text::{self, bytes, count, number};
@@ -68,18 +68,11 @@ pub struct Summary {
     plugin_memory_bytes: u64,
 }
 
-#[derive(Default, Serialize)]
-struct Payloads {
-    moved: u64,
-    bytes_moved: u64,
-    kept: u64,
-    bytes_kept: u64,
-}
-
 impl Summary {
     pub fn new(runs: &Runs, input: Traffic, output: Traffic, processed: u64, replay: &mut Replay) -> Result<Self> {
         let rules = replay.rules().clone();
         let requests_out_of_order = replay.requests_out_of_order();
+        let payloads = replay.payloads(runs)?;
         let session = replay.session();
         let limits = session.instance().counters()?.into_iter().filter(|it| it.name == "limits_hit" && it.value > 0);
         let mut summary = Self {
@@ -87,6 +80,7 @@ impl Summary {
             output,
             spans_already_processed: processed,
             requests_out_of_order,
+            payloads,
             store: session.store().url().to_owned(),
             store_errors: session.store().failures().count,
             latest_store_error: session.store().failures().latest.clone(),
@@ -109,10 +103,6 @@ impl Summary {
         self.anomalous_runs += u64::from(!record.run.anomalies.is_empty());
         self.cost_usd += record.run.cost_usd;
         self.runs_with_incomplete_cost += u64::from(!record.run.cost_complete);
-        self.payloads.moved += record.payloads.count;
-        self.payloads.bytes_moved += record.payloads.bytes;
-        self.payloads.kept += if record.run.payloads_kept { record.payloads.count } else { 0 };
-        self.payloads.bytes_kept += record.bytes_kept();
         *self.outcomes.entry(record.run.outcome).or_default() += 1;
     }
 

@@ -5,11 +5,7 @@ mod folders;
 mod forms;
 mod limits;
 
-use std::io::Write;
-
-use flate2::write::GzEncoder;
-
-use crate::support::{Folder, Ran, agent_run, lines};
+use crate::support::{Folder, Ran, agent_run, gzip, lines};
 
 /// Two runs, one span a line.
 fn clean() -> String {
@@ -18,12 +14,6 @@ fn clean() -> String {
 
 fn protobuf(line: &str) -> Vec<u8> {
     runfold_otlp_json::to_protobuf(line.as_bytes()).unwrap()
-}
-
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes.as_ref()).unwrap();
-    encoder.finish().unwrap()
 }
 
 fn zstd(bytes: impl AsRef<[u8]>) -> Vec<u8> {
