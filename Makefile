@@ -3,14 +3,15 @@
 # One profile for building, linting and testing, so that wasmtime is compiled once.
 CARGO_FLAGS := --release --locked
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-WASM_CRATES := --package runfold-component --package runfold-proxy-wasm
+BENCH := cargo run $(CARGO_FLAGS) --quiet --package runfold-bench --
+WASM_CRATES := --package runfold-component --package runfold-envoy
 
 .PHONY: build command demo test test-rust test-package lint lint-rust bench bench-plugin package clean
 .NOTPARALLEL:
 
 build: command
-	scripts/wasm-cargo build --locked --profile plugin --package runfold-proxy-wasm
-	cp $(TARGET)/wasm/wasm32-unknown-unknown/plugin/runfold_proxy_wasm.wasm dist/runfold-envoy.wasm
+	scripts/wasm-cargo build --locked --profile plugin --package runfold-envoy
+	cp $(TARGET)/wasm/wasm32-unknown-unknown/plugin/runfold_envoy.wasm dist/runfold-envoy.wasm
 
 command:
 	cargo build $(CARGO_FLAGS) --package runfold
@@ -34,11 +35,11 @@ lint-rust: command
 	scripts/wasm-cargo clippy --locked --profile plugin $(WASM_CRATES) -- -D warnings
 
 bench: bench-plugin bench-collector bench-envoy
-	scripts/bench-table
+	$(BENCH) table dist/bench dist/bench.json
 
 bench-plugin: build
 	mkdir -p dist/bench
-	cargo bench --locked --package runfold --bench plugin -- $(CURDIR)/dist/bench/plugin.json
+	$(BENCH) measure dist/bench/plugin.json
 
 package: build
 	scripts/package
