@@ -39,7 +39,7 @@ bench: bench-plugin bench-collector bench-envoy
 
 bench-plugin: build
 	mkdir -p dist/bench
-	$(BENCH) measure dist/bench/plugin.json
+	$(BENCH) measure dist/runfold.wasm dist/bench/plugin.json
 
 package: build
 	scripts/package

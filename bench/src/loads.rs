@@ -27,7 +27,11 @@ pub fn ordinary(rng: &mut SmallRng) -> Vec<u8> {
     let mut spans = Vec::new();
     for together in traces.chunks(3) {
         for (place, &(trace, root)) in (0..10).flat_map(|place| together.iter().map(move |trace| (place, trace))) {
-            let span = if place == 9 { Span::new(root, "GET /orders/{id}") } else { Span::new(rng.random(), "GET").under(root) };
+            let span = if place == 9 {
+                Span::new(root, "GET /orders/{id}")
+            } else {
+                Span::new(rng.random(), "GET").under(root)
+            };
             let span = span.in_trace(trace).with("server.address", "orders.example").with("server.port", 443);
             spans.push(if place % 3 == 1 { database(rng, span) } else { http(rng, span) });
         }

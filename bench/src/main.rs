@@ -15,9 +15,9 @@ type Figures = BTreeMap<String, f64>;
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["measure", out, ref only @ ..] => report(&measure::all(only)?, out),
+        ["measure", plugin, out, ref only @ ..] => report(&measure::all(Path::new(plugin), only)?, out),
         ["table", folder, out] => report(&gathered(Path::new(folder))?, out),
-        _ => bail!("usage: runfold-bench measure OUT.json [GROUP...] | table FOLDER OUT.json"),
+        _ => bail!("usage: runfold-bench measure PLUGIN.wasm OUT.json [GROUP...] | table FOLDER OUT.json"),
     }
 }
 

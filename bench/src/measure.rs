@@ -1,6 +1,7 @@
 //! Times the component, in the command's own host, beside native code on the same input.
 
 use std::hint::black_box;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -29,8 +30,8 @@ struct Bench {
 type Group = fn(&mut Bench) -> Result<()>;
 
 /// Runs the groups named, or all of them.
-pub fn all(only: &[&str]) -> Result<Figures> {
-    let mut bench = Bench { plugin: Plugin::built_in()?, rng: SmallRng::seed_from_u64(1), figures: Figures::new() };
+pub fn all(plugin: &Path, only: &[&str]) -> Result<Figures> {
+    let mut bench = Bench { plugin: Plugin::load(plugin)?, rng: SmallRng::seed_from_u64(1), figures: Figures::new() };
     let groups: [(&str, Group); 5] = [
         ("passthrough", Bench::passthrough),
         ("agent", Bench::agent),

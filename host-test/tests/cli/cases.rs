@@ -38,12 +38,15 @@ fn a_tenth_of_normal_runs_and_every_anomalous_run_keep_their_payloads() {
         request(failure.into_iter().chain(agent_run(trace)))
     };
     let folder = Folder::default();
-    folder.write("in.jsonl", (0..1100).map(run).collect::<String>()).write("rules.yaml", "payloads: {keep_percent: 10}");
+    folder
+        .write("in.jsonl", (0..1100).map(run).collect::<String>())
+        .write("rules.yaml", "payloads: {keep_percent: 10}");
     folder.run("replay in.jsonl --rules rules.yaml --store store --out out.jsonl").exits(0);
 
     let spans = spans_in(&folder.read("out.jsonl"));
     assert_eq!(spans.len(), 1100 * 3 + 100);
-    let stored: BTreeSet<_> = folder.files("store/payloads").iter().map(|file| file.split('/').nth(3).unwrap().to_owned()).collect();
+    let stored: BTreeSet<_> =
+        folder.files("store/payloads").iter().map(|file| file.split('/').nth(3).unwrap().to_owned()).collect();
     let said_kept = spans.iter().filter(|span| attributes(span)["agent.run.payloads_kept"] == true);
     assert_eq!(said_kept.map(|span| span["traceId"].as_str().unwrap().to_owned()).collect::<BTreeSet<_>>(), stored);
     assert!((1000..1100).all(|trace| stored.contains(&trace_id(trace))));
