@@ -83,7 +83,7 @@ impl Bucket {
         let path = Path::parse(check_key(key)?)?;
         match async { self.objects.get(&path).await?.bytes().await }.await {
             Ok(body) => Ok(Some(body)),
-            Err(Error::NotFound { .. }) => Ok(None),
+            Err(error) if lacks_object(&error) => Ok(None),
             Err(error) => bail!("cannot read {key} from the store: {}", describe(error)),
         }
     }
@@ -99,9 +99,25 @@ fn s3_from_env() -> AmazonS3Builder {
     }
 }
 
-/// Each of these errors repeats the text of its source, except the last, which says most.
+/// A bucket that does not exist is "not found" too.
+fn lacks_object(error: &Error) -> bool {
+    matches!(error, Error::NotFound { .. })
+        && !matches!(element(&error.to_string(), "Code"), Some("NoSuchBucket" | "ContainerNotFound"))
+}
+
+/// From the XML with which all three kinds of store explain a refusal.
+fn element<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0)
+}
+
+/// The server's own words, if it answered. Otherwise each error repeats the text of its source, except the last,
+/// which says most.
 fn describe(error: Error) -> String {
     let error = anyhow::Error::from(error);
     let (whole, cause) = (error.to_string(), error.root_cause().to_string());
-    if whole.contains(&cause) { whole } else { format!("{whole}: {cause}") }
+    match element(&whole, "Code").zip(element(&whole, "Message")) {
+        Some((code, message)) => format!("{code}: {message}"),
+        None if whole.contains(&cause) => whole,
+        None => format!("{whole}: {cause}"),
+    }
 }

@@ -46,6 +46,30 @@ fn a_failing_store_is_reported_and_the_rules_say_what_happens() {
     assert!(!folder.path("retry.jsonl").exists());
 }
 
+fn with_s3(folder: &Folder, endpoint: &str, subcommand: &str, input: String) -> Ran {
+    let mut command = folder.command(&[subcommand, "--store", "s3://traces/agents", "--out", "-"]);
+    command.envs([("AWS_ACCESS_KEY_ID", "dummy"), ("AWS_SECRET_ACCESS_KEY", "dummy"), ("AWS_ENDPOINT_URL", endpoint)]);
+    command.env_remove("AWS_ENDPOINT_URL_S3").env_remove("AWS_ENDPOINT").env("NO_PROXY", "*");
+    Ran::of(&mut command, input.into())
+}
+
+#[test]
+fn a_bucket_that_does_not_exist_is_not_taken_for_an_empty_one() {
+    const ANSWER: &str = "<Error><Code>NoSuchBucket</Code><Message>It does not exist</Message></Error>";
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let server = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let endpoint = format!("http://{}", server.local_addr().unwrap());
+    let refuse = async |_: axum::body::Bytes| (axum::http::StatusCode::NOT_FOUND, ANSWER);
+    runtime.spawn(axum::serve(server, axum::Router::new().fallback(refuse)).into_future());
+
+    let folder = Folder::default();
+    with_s3(&folder, &endpoint, "replay", lines(agent_run(1)))
+        .exits(0)
+        .says("failure: NoSuchBucket: It does not exist");
+    let folded = folder.pipe("replay --out -", lines(agent_run(1))).stdout;
+    with_s3(&folder, &endpoint, "restore", folded).exits(2).says("NoSuchBucket");
+}
+
 #[test]
 fn a_bucket_that_is_down_is_not_tried_for_every_request() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -54,11 +78,8 @@ fn a_bucket_that_is_down_is_not_tried_for_every_request() {
     std::thread::spawn(move || server.incoming().try_for_each(|_hung_up| connected.send(())));
 
     let folder = Folder::default();
-    let mut command = folder.command(&["replay", "--store", "s3://traces/agents", "--out", "-"]);
-    command.envs([("AWS_ACCESS_KEY_ID", "dummy"), ("AWS_SECRET_ACCESS_KEY", "dummy"), ("AWS_ENDPOINT_URL", &endpoint)]);
-    command.env_remove("AWS_ENDPOINT_URL_S3").env_remove("AWS_ENDPOINT").env("NO_PROXY", "*");
     let input: String = (0..100).map(|trace| lines(agent_run(trace))).collect();
-    let ran = Ran::of(&mut command, input.into()).exits(0).says("the store s3://traces/agents failed");
+    let ran = with_s3(&folder, &endpoint, "replay", input).exits(0).says("the store s3://traces/agents failed");
     assert!(!ran.stdout.contains("prompt.ref"));
     assert!((1..200).contains(&connections.try_iter().count()));
 }
