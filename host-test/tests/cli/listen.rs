@@ -72,7 +72,7 @@ impl Drop for Listening {
 }
 
 fn export_a_run(exporter: SpanExporter, tool: &'static str) {
-    let provider = SdkTracerProvider::builder().with_batch_exporter(exporter).build();
+    let provider = SdkTracerProvider::builder().with_simple_exporter(exporter).build();
     let tracer = provider.tracer("test");
     tracer.in_span("run", |_| {
         tracer.in_span("llm.call", |context| {
@@ -88,6 +88,8 @@ fn export_a_run(exporter: SpanExporter, tool: &'static str) {
 #[test]
 fn runs_from_the_sdk_are_shown_as_they_end_and_recorded() {
     let mut listening = Listening::start("runs: {settle: 1s}", &["--record", "fixture.jsonl"]);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let _within = runtime.enter();
     for (protocol, tool) in [(Protocol::HttpBinary, "by_protobuf"), (Protocol::HttpJson, "by_json")] {
         let endpoint = format!("http://{}/v1/traces", listening.http);
         export_a_run(
@@ -95,9 +97,8 @@ fn runs_from_the_sdk_are_shown_as_they_end_and_recorded() {
             tool,
         );
     }
-    let runtime = tokio::runtime::Runtime::new().unwrap();
     let grpc = SpanExporter::builder().with_tonic().with_endpoint(format!("http://{}", listening.grpc));
-    export_a_run(runtime.block_on(async { grpc.with_compression(Compression::Gzip).build().unwrap() }), "by_grpc");
+    export_a_run(grpc.with_compression(Compression::Gzip).build().unwrap(), "by_grpc");
 
     ["by_protobuf", "by_json", "by_grpc"].iter().for_each(|tool| listening.wait_for("stdout", tool));
     assert_eq!(listening.stop().matches("$0.0035").count(), 3);
