@@ -80,6 +80,12 @@ pub enum Field {
     CacheWrite1h,
     Output,
     Reasoning,
+    /// The parts of input, cache reads and output that have rates of their own.
+    AudioIn,
+    AudioCached,
+    AudioOut,
+    ImageIn,
+    ImageOut,
     /// All tokens. It only serves to show what input and output leave out.
     Total,
     Cost,

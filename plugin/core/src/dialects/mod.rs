@@ -20,6 +20,7 @@ mod vocabulary;
 pub use own::{OwnDialect, OwnKeys, OwnSpans, OwnTokenKeys};
 
 use crate::facts::{Declared, Facts, Role};
+use crate::name::Name;
 use crate::pattern::Pattern;
 use crate::wire::Span;
 use dialect::{Field, Kind};
@@ -76,7 +77,7 @@ impl Dialects {
         };
         let mut facts = Facts {
             ending: ending::of(&reading, kind),
-            agent_name: kind.and_then(|_| reading.name(Field::AgentName)),
+            agent_name: agent_name(&reading, kind),
             declared: declared(&reading, kind),
             role,
         };
@@ -115,15 +116,31 @@ fn is_reference(key: &str) -> bool {
     REFERENCE_ENDINGS.iter().any(|ending| key.strip_suffix(ending).is_some_and(|rest| rest.ends_with(['.', '_'])))
 }
 
+/// A root that was traced by hand may speak for the run without being of any kind.
+fn may_be_root(span: &Span<'_>) -> bool {
+    span.header.is_parentless() || span.header.has_remote_parent() || span.name.starts_with("agent.")
+}
+
+fn agent_name(reading: &Reading<'_>, kind: Option<Kind>) -> Option<Name> {
+    match kind {
+        Some(_) => reading.name(Field::AgentName),
+        None if may_be_root(reading.span) => {
+            reading.name(Field::AgentName).or_else(|| reading.attribute("agent.name").map(Name::new))
+        }
+        None => None,
+    }
+}
+
 fn declared(reading: &Reading<'_>, kind: Option<Kind>) -> Declared {
     // On a tool or a model call, `outcome` is that call's own.
     if matches!(kind, Some(Kind::Tool | Kind::Model | Kind::Embedding | Kind::Turn | Kind::Step)) {
         return Declared::default();
     }
     // A payment or a query may have an `outcome` too, and Micrometer writes `SUCCESS` on any answered request.
-    let span = reading.span;
-    let is_top = span.header.is_parentless() || span.header.has_remote_parent() || span.name.starts_with("agent.");
-    let bare = || reading.attribute("outcome").filter(|word| kind.is_some() || (is_top && *word != "SUCCESS"));
+
+    let bare = || {
+        reading.attribute("outcome").filter(|word| kind.is_some() || (may_be_root(reading.span) && *word != "SUCCESS"))
+    };
     let word = reading.text(Field::Outcome).or_else(bare);
     Declared {
         outcome: word.and_then(ending::outcome_named),

@@ -84,9 +84,14 @@ pub fn asks_for_tool(finish_reason: &str) -> bool {
 pub fn set_requests(call: &mut ModelCall, mut requests: Vec<ToolCall>) {
     if !requests.is_empty() {
         requests.retain(|request| !is_final_answer(&request.name));
-        call.wants_tool = !requests.is_empty();
+        (call.wants_tool, call.gives_answer) = (!requests.is_empty(), requests.is_empty());
         call.requested_tools = requests.into();
     }
+}
+
+/// For a call whose request shows that its tool call is the answer.
+pub fn take_as_answer(call: &mut ModelCall) {
+    (call.wants_tool, call.gives_answer) = (false, true);
 }
 
 fn is_final_answer(tool: &str) -> bool {
@@ -116,6 +121,7 @@ fn priced_part(reading: &Reading<'_>, is_embedding: bool) -> ModelCall {
         service_tier: reading.text(Field::ServiceTier).and_then(service_tier),
         reported_cost_usd: reading.dollars(Field::Cost),
         usage: usage::of(reading),
+        extras: usage::extras(reading),
         ..ModelCall::default()
     };
     call.is_embedding = is_embedding || call.model().is_some_and(|model| is_for_embeddings(model));

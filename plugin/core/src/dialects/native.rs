@@ -4,8 +4,8 @@
 
 use super::document::{Document, container_len};
 use super::model::service_tier;
-use super::usage::sum;
-use crate::facts::{ModelCall, Usage};
+use super::usage::{if_any, reconcile, sum};
+use crate::facts::{Extras, ModelCall, Usage};
 
 /// Completes a call from the provider's whole response, wherever in it the report lies.
 pub fn complete_from_response(call: &mut ModelCall, response: Document<'_>) {
@@ -54,6 +54,7 @@ pub fn complete(call: &mut ModelCall, report: Document<'_>) -> bool {
             cache_write: full.cache_write.max(own.cache_write),
             ..full.or(own)
         };
+        call.extras = if_any(extras(report)).or(call.extras.take());
         // OpenRouter says what it charged.
         call.reported_cost_usd = call.reported_cost_usd.or_else(|| report.get("cost")?.scalar().number());
     }
@@ -113,7 +114,35 @@ pub fn read(report: Document<'_>) -> Usage {
         (usage.input, usage.output) = (Some(input), total.checked_sub(input).filter(|output| *output > 0));
     }
     if let Some(total) = total {
-        super::usage::reconcile(&mut usage, total, false);
+        reconcile(&mut usage, total, false);
     }
     usage
+}
+
+fn extras(report: Document<'_>) -> Extras {
+    let mut extras = Extras::default();
+    for (key, value) in report.entries() {
+        let within = |keys: &[&str]| keys.iter().find_map(|key| value.get(key)?.tokens()).unwrap_or(0);
+        // Gemini lists its counts by modality.
+        let listed = |modality| {
+            let entry = value.elements().find(|it| it.get("modality").and_then(Document::word) == Some(modality));
+            entry.and_then(|it| it.get("token_count").or_else(|| it.get("tokenCount"))?.tokens())
+        };
+        let audio = || listed("AUDIO").unwrap_or_else(|| within(&["audio_tokens", "audio"]));
+        let image = || listed("IMAGE").unwrap_or_else(|| within(&["image_tokens"]));
+        match key {
+            b"prompt_tokens_details" | b"promptTokensDetails" | b"input_tokens_details" | b"input_token_details" => {
+                (extras.audio_in, extras.image_in) = (audio(), image());
+            }
+            b"completion_tokens_details"
+            | b"candidates_tokens_details"
+            | b"candidatesTokensDetails"
+            | b"output_tokens_details"
+            | b"output_token_details" => (extras.audio_out, extras.image_out) = (audio(), image()),
+            b"cache_tokens_details" | b"cacheTokensDetails" => extras.audio_cached = audio(),
+            b"server_tool_use" => extras.web_searches = within(&["web_search_requests"]),
+            _ => {}
+        }
+    }
+    extras
 }

@@ -2,7 +2,7 @@
 
 use super::dialect::Field;
 use super::reading::Reading;
-use crate::facts::Usage;
+use crate::facts::{Extras, Usage};
 use crate::wire::Value;
 
 /// Far above any context window. What exceeds it is a sentinel or an overflow, such as -1 without its sign.
@@ -33,6 +33,22 @@ pub fn of(reading: &Reading<'_>) -> Usage {
         include_cache(&mut usage, uncached);
     }
     usage
+}
+
+pub fn extras(reading: &Reading<'_>) -> Option<Box<Extras>> {
+    let count = |field| reading.count(field).unwrap_or(0);
+    if_any(Extras {
+        audio_in: count(Field::AudioIn),
+        audio_cached: count(Field::AudioCached),
+        audio_out: count(Field::AudioOut),
+        image_in: count(Field::ImageIn),
+        image_out: count(Field::ImageOut),
+        web_searches: 0,
+    })
+}
+
+pub fn if_any(extras: Extras) -> Option<Box<Extras>> {
+    (extras != Extras::default()).then(|| Box::new(extras))
 }
 
 /// No convention has a key for one-hour writes, so each producer makes one up from the same words.

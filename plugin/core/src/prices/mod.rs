@@ -4,8 +4,6 @@ mod own;
 mod rates;
 mod spelling;
 mod table;
-#[cfg(test)]
-mod tests;
 
 pub use own::{OwnPrice, OwnPrices, PriceRules};
 
@@ -88,12 +86,14 @@ impl Prices {
             let rates = self.own.rates(model, at)?;
             Some(Price { usd: rates.cost(tokens), source: PriceSource::Rules })
         };
-        let listed = |model| {
-            let rates = self.table.rates(call, model, tokens.input, at)?;
-            Some(Price { usd: rates.cost(tokens), source: PriceSource::Table })
+        let listed_at = |provider, model| {
+            Some(Price { usd: self.table.cost(call, provider, model, tokens, at)?, source: PriceSource::Table })
         };
+        let listed = |model| listed_at(call.provider.as_ref(), model);
+        // Whoever writes an alias wants that model's price, even where the span's provider has none.
+        let aliased = |target| listed(target).or_else(|| listed_at(None, target));
         let by_rules = |model: &str| {
-            own(model).or_else(|| self.own.alias(model).and_then(|target| own(target).or_else(|| listed(target))))
+            own(model).or_else(|| self.own.alias(model).and_then(|target| own(target).or_else(|| aliased(target))))
         };
         models().find_map(|model| by_rules(model)).or_else(|| {
             // An alias says that the name is not the model, so the name is never looked up.

@@ -11,9 +11,9 @@ use foldhash::HashMap;
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 
 use super::PriceProblem;
-use super::rates::{Amounts, Rates};
+use super::rates::{self, Amounts, Rates};
 use super::spelling::{self, Listing};
-use crate::facts::ModelCall;
+use crate::facts::{Extras, ModelCall, Tokens};
 use crate::ids::Digest;
 use crate::name::Name;
 
@@ -77,36 +77,75 @@ impl Table {
         self.given.as_ref().unwrap_or_else(|| Calculator::bundled())
     }
 
-    /// The rates of `model` for a call with this much input, `at` seconds after the epoch.
-    pub fn rates(&self, call: &ModelCall, model: &Name, input: u64, at: u64) -> Option<Rates> {
-        let standard = self.tier_rates((call.provider.clone(), model.clone(), None), input, at)?;
-        if call.service_tier.is_none() {
-            return Some(standard);
+    /// What the call costs as `model` at `provider`, `at` seconds after the epoch.
+    pub fn cost(
+        &self,
+        call: &ModelCall,
+        provider: Option<&Name>,
+        model: &Name,
+        tokens: &Tokens,
+        at: u64,
+    ) -> Option<f64> {
+        let in_tier = |tier| self.cost_as((provider.cloned(), model.clone(), tier), tokens, call.extras.as_deref(), at);
+        let standard = in_tier(None)?;
+        match &call.service_tier {
+            None => Some(standard),
+            // The crate answers with the standard rates for a tier that it has no price for.
+            Some(tier) => in_tier(Some(tier.clone())).filter(|usd| *usd != standard),
         }
-        // The crate answers with the standard rates for a tier that it has no price for.
-        let spelling = (call.provider.clone(), model.clone(), call.service_tier.clone());
-        self.tier_rates(spelling, input, at).filter(|rates| *rates != standard)
     }
 
-    fn tier_rates(&self, spelling: Spelling, input: u64, at: u64) -> Option<Rates> {
+    fn cost_as(&self, spelling: Spelling, tokens: &Tokens, extras: Option<&Extras>, at: u64) -> Option<f64> {
         let (calculator, service_tier) = (self.calculator(), spelling.2.clone());
         let mut known = self.known.borrow_mut();
         if known.len() > REMEMBERED_MODELS {
             known.clear();
         }
-        let Model { listing, bands } = known
-            .entry(spelling)
-            .or_insert_with_key(|(provider, model, _)| {
-                let listing = spelling::find(calculator, provider.as_deref(), model)?;
-                Some(Model { listing, bands: Vec::new() })
-            })
-            .as_mut()?;
+        let look_up = |(provider, model, _): &Spelling| {
+            Some(Model { listing: spelling::find(calculator, provider.as_deref(), model)?, bands: Vec::new() })
+        };
+        let Model { listing, bands } = known.entry(spelling).or_insert_with_key(look_up).as_mut()?;
 
         let sampler = Sampler { calculator, listing, service_tier: service_tier.as_deref(), minute: at / 60 };
-        let rates = sampler.recall_or_measure(bands, input.clamp(1, LARGEST_INPUT))?;
-        // A model with no token rates is billed by something else, such as seconds of audio.
-        (rates != Rates::default() || listing.model.ends_with(":free")).then_some(rates)
+        let rates = sampler.recall_or_measure(bands, tokens.input.clamp(1, LARGEST_INPUT))?;
+        match extras {
+            Some(extras) => sampler.ask(&with_extras(tokens, extras)).filter(|usd| *usd > 0.0),
+            // A model with no token rates is billed by something else, such as seconds of audio.
+            None => (rates != Rates::default() || listing.model.ends_with(":free")).then(|| rates.cost(tokens)),
+        }
     }
+}
+
+fn usage([uncached, cached, write, write_1h, output, reasoning]: Amounts) -> Usage {
+    Usage::from([
+        (UsageKey::INPUT_TOKENS, uncached + cached + write + write_1h),
+        (UsageKey::CACHE_READ_TOKENS, cached),
+        (UsageKey::CACHE_WRITE_TOKENS, write + write_1h),
+        (UsageKey::CACHE_WRITE_1H_TOKENS, write_1h),
+        (UsageKey::OUTPUT_TOKENS, output + reasoning),
+        (UsageKey::OUTPUT_REASONING_TOKENS, reasoning),
+    ])
+}
+
+fn with_extras(tokens: &Tokens, extras: &Extras) -> Usage {
+    let amounts = rates::amounts(tokens);
+    let (uncached, audio, image) = (amounts[0], f64::from(extras.audio_in), f64::from(extras.image_in));
+    // Few spans say what kind the cached tokens were. What does not fit in the rest must have been cached.
+    let audio_cached = f64::from(extras.audio_cached).max(audio - uncached);
+    let image_cached = (image - (uncached - (audio - audio_cached))).max(0.0);
+    let mut usage = usage(amounts);
+    for (key, amount) in [
+        (UsageKey::INPUT_AUDIO_TOKENS, audio),
+        (UsageKey::CACHE_AUDIO_READ_TOKENS, audio_cached),
+        (UsageKey::OUTPUT_AUDIO_TOKENS, extras.audio_out.into()),
+        (UsageKey::INPUT_IMAGE_TOKENS, image),
+        (UsageKey::CACHE_IMAGE_READ_TOKENS, image_cached),
+        (UsageKey::OUTPUT_IMAGE_TOKENS, extras.image_out.into()),
+        (UsageKey::WEB_SEARCHES, extras.web_searches.into()),
+    ] {
+        usage.insert(key, amount);
+    }
+    usage
 }
 
 /// Asks the crate about one model at one time.
@@ -179,16 +218,12 @@ impl Sampler<'_> {
         near
     }
 
-    fn cost(&self, [uncached, cached, write, write_1h, output, reasoning]: Amounts) -> Option<f64> {
-        let usage = Usage::from([
-            (UsageKey::INPUT_TOKENS, uncached + cached + write + write_1h),
-            (UsageKey::CACHE_READ_TOKENS, cached),
-            (UsageKey::CACHE_WRITE_TOKENS, write + write_1h),
-            (UsageKey::CACHE_WRITE_1H_TOKENS, write_1h),
-            (UsageKey::OUTPUT_TOKENS, output + reasoning),
-            (UsageKey::OUTPUT_REASONING_TOKENS, reasoning),
-        ]);
-        let request = PriceRequest::new(&self.listing.model, &usage)
+    fn cost(&self, amounts: Amounts) -> Option<f64> {
+        self.ask(&usage(amounts))
+    }
+
+    fn ask(&self, usage: &Usage) -> Option<f64> {
+        let request = PriceRequest::new(&self.listing.model, usage)
             .with_provider_id(&self.listing.provider)
             .with_timestamp(UNIX_EPOCH + Duration::from_secs(self.minute * 60));
         let request = match self.service_tier {

@@ -80,6 +80,11 @@ pub const DIALECT: Dialect = Dialect {
                 "gen_ai.usage.output_tokens_details.reasoning_tokens",
             ],
         ),
+        (AudioIn, &["gen_ai.usage.audio.input_tokens"]),
+        (AudioCached, &["gen_ai.usage.audio.cache_read.input_tokens"]),
+        (AudioOut, &["gen_ai.usage.audio.output_tokens"]),
+        (ImageIn, &["gen_ai.usage.image.input_tokens"]),
+        (ImageOut, &["gen_ai.usage.image.output_tokens"]),
         (Total, &["gen_ai.usage.total_tokens"]),
         (Cost, &["gen_ai.usage.cost.amount", "gen_ai.usage.cost", "gen_ai.usage.total_cost"]),
         (

@@ -20,6 +20,8 @@ pub const DIALECT: Dialect = Dialect {
         (CacheWrite, &["llm.token_count.prompt_details.cache_write"]),
         (Output, &["llm.token_count.completion"]),
         (Reasoning, &["llm.token_count.completion_details.reasoning"]),
+        (AudioIn, &["llm.token_count.prompt_details.audio"]),
+        (AudioOut, &["llm.token_count.completion_details.audio"]),
         (Total, &["llm.token_count.total"]),
         (Cost, &["llm.cost.total"]),
         (FinishReason, &["llm.finish_reason"]),
@@ -153,6 +155,8 @@ fn amend_model(reading: &Reading<'_>, call: &mut ModelCall) {
         // Forcing one named tool is how Instructor and LangChain ask for a structured answer.
         let is_forced =
             || parameters.last_member("tool_choice").is_some_and(|choice| choice.last_member("name").is_some());
-        call.wants_tool = call.wants_tool && !is_forced();
+        if call.wants_tool && is_forced() {
+            model::take_as_answer(call);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 pub const DIALECT: Dialect = Dialect {
-    key_marks: &["agent.outcome", "outcome", "total_turns", "total_cost"],
+    key_marks: &["agent.name", "agent.outcome", "outcome", "total_turns", "total_cost"],
     name_marks: &["agent.turn", "agent.finish", "llm.call", "tool.call"],
     kind,
     // These count only on a span that speaks for the whole run, and never make a span an agent's.

@@ -76,7 +76,8 @@ fn amend(reading: &Reading<'_>, facts: &mut Facts) {
     let Role::Model(call) = &mut facts.role else { return };
     // An object may be asked for as a tool call, which is then the answer.
     if operation(reading).is_some_and(|operation| operation.contains("Object")) {
-        (call.wants_tool, call.requested_tools) = (false, Box::default());
+        model::take_as_answer(call);
+        call.requested_tools = Box::default();
     }
     if let Some(metadata) = reading.document("ai.response.providerMetadata") {
         metadata.entries().for_each(|(_provider, details)| read_metadata(reading, details, call));
