@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"time"
 
 	"go.uber.org/zap"
@@ -133,11 +132,7 @@ func (r *reloader) readRules() (rulesfile.Rules, error) {
 
 // install starts a plugin with the first of the choices of rules that it accepts.
 func (r *reloader) install(component []byte, choices ...[]byte) error {
-	options := plugin.Options{MemoryMiB: r.config.PluginMemoryMiB}
-	if cache, err := os.UserCacheDir(); err == nil {
-		options.CacheDir = filepath.Join(cache, "runfold", "collector")
-	}
-	compiled, err := plugin.Compile(component, options)
+	compiled, err := plugin.Compile(component, plugin.Options{MemoryMiB: r.config.PluginMemoryMiB, CacheDir: plugin.UserCacheDir()})
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -34,6 +36,15 @@ type Options struct {
 	MemoryMiB uint32
 	// CacheDir keeps compiled code between starts. It may be empty.
 	CacheDir string
+}
+
+// UserCacheDir is the usual CacheDir, or empty for a user who has no cache folder.
+func UserCacheDir() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(cache, "runfold", "collector")
 }
 
 // Plugin is a compiled component, from which instances are made.

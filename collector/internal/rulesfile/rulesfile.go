@@ -9,14 +9,18 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const maxFileBytes = 32 << 20
+const (
+	maxFileBytes  = 8 << 20
+	maxTableBytes = 32 << 20
+)
 
 // Rules is a rules file, read.
 type Rules struct {
@@ -32,7 +36,7 @@ func Defaults() Rules { return Rules{JSON: []byte("{}"), Empty: true} }
 
 // Read reads a rules file, and puts the price table in place of its path.
 func Read(path string) (Rules, error) {
-	text, err := readText(path)
+	text, err := readText(path, maxFileBytes)
 	if err != nil {
 		return Rules{}, err
 	}
@@ -60,6 +64,11 @@ func Read(path string) (Rules, error) {
 
 func parse(text []byte) (any, error) {
 	var found any
+	text = forLibrary(text)
+	var lines [][]rune
+	for line := range bytes.Lines(text) {
+		lines = append(lines, bytes.Runes(line))
+	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var node yaml.Node
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
@@ -67,7 +76,7 @@ func parse(text []byte) (any, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		document, err := new(converter).value(node.Content[0], false, 0)
+		document, err := (&converter{lines: lines}).value(node.Content[0], false, 0)
 		switch {
 		case err != nil:
 			return nil, err
@@ -79,8 +88,27 @@ func parse(text []byte) (any, error) {
 	}
 }
 
+var (
+	lineEnd    = regexp.MustCompile(`\r\n?`)
+	blankLine  = regexp.MustCompile(`(?m)^ *\t[ \t]*(#.*)?$`)
+	jsonString = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+)
+
+// forLibrary respells what YAML 1.2 allows and the library, which reads 1.1, refuses.
+func forLibrary(text []byte) []byte {
+	text = blankLine.ReplaceAll(lineEnd.ReplaceAll(text, []byte("\n")), nil)
+	if json.Valid(text) { // for its \/ and its pairs of surrogates
+		return jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
+			var value string
+			_ = json.Unmarshal(quoted, &value)
+			return strconv.AppendQuoteToASCII(nil, value)
+		})
+	}
+	return bytes.Replace(text, []byte("%YAML 1.2\n"), []byte("%YAML 1.1\n"), 1)
+}
+
 func readJSON(path string) (json.RawMessage, error) {
-	text, err := readText(path)
+	text, err := readText(path, maxTableBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -92,15 +120,15 @@ func readJSON(path string) (json.RawMessage, error) {
 }
 
 // readText reads UTF-8, or UTF-16 with its byte-order mark.
-func readText(path string) ([]byte, error) {
+func readText(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.UTF8Validator)), maxFileBytes+1))
-	if err == nil && len(text) > maxFileBytes {
-		err = fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	if err == nil && len(text) > limit {
+		err = fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
 	}
-	return text, err
+	return bytes.ToValidUTF8(text, []byte("\ufffd")), err
 }

@@ -26,6 +26,7 @@ func TestFilesAsUsersSaveThem(t *testing.T) {
 	const clean = "# ours\nversion: café\nruns:\n  settle: 2s\n"
 	for name, text := range map[string]string{
 		"clean":     clean,
+		"Latin-1":   "# caf\xe9\n" + clean,
 		"BOM":       "\ufeff" + clean,
 		"CRLF":      strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16 LE": utf16(t, unicode.LittleEndian, strings.ReplaceAll(clean, "\n", "\r\n")),
