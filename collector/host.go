@@ -26,6 +26,7 @@ type host struct {
 	plugin       *plugin.Plugin
 	rules        []byte
 	instance     *plugin.Instance // nil from a trap until a new one has started
+	trappedAt    time.Time
 	waiting      map[uint64]parcel
 	waitingBytes atomic.Int64
 }
@@ -57,6 +58,7 @@ func (h *host) with(calls func(*plugin.Instance) error) error {
 		h.logger.Error("The plugin trapped. Waiting roots leave without totals, and open runs will be partial. If its memory is at plugin_memory_mib, raise that.",
 			zap.Uint64("memory_mib", h.instance.MemoryBytes()/mib), zap.Int("roots", len(h.waiting)), zap.Error(trap))
 		h.metrics.add(traps, 1)
+		h.trappedAt = time.Now()
 		h.releaseAll()
 		h.setInstance(nil)
 		return errors.New("the plugin trapped and starts again; send the request again")
@@ -79,7 +81,7 @@ func (h *host) restart() error {
 	if err == nil {
 		h.setInstance(instance)
 		// A trap here is seen by the call that follows.
-		_ = instance.StateLost(time.Now())
+		_ = instance.Crashed(h.trappedAt)
 	}
 	return err
 }
@@ -123,7 +125,7 @@ func (h *host) install(compiled *plugin.Plugin, rules []byte) (plugin.RulesInfo,
 			err = instance.Restore(snapshot)
 		}
 	} else if h.plugin != nil {
-		err = instance.StateLost(time.Now())
+		err = instance.Crashed(h.trappedAt)
 	}
 	if err != nil {
 		instance.Close()
@@ -153,17 +155,26 @@ func (h *host) configure(rules []byte) (plugin.RulesInfo, error) {
 	})
 }
 
-// resume begins from a snapshot or, with none that can be used, from lost state.
-func (h *host) resume(snapshot []byte) error {
-	if snapshot != nil {
-		err := h.with(func(instance *plugin.Instance) error { return instance.Restore(snapshot) })
+// resume begins where an earlier process left off, as far as that is known.
+func (h *host) resume(saved savedState) error {
+	for _, parcel := range saved.Undelivered {
+		h.outbox.add(parcel)
+	}
+	begin := (*plugin.Instance).Crashed
+	switch {
+	case saved.Snapshot != nil:
+		err := h.with(func(instance *plugin.Instance) error { return instance.Restore(saved.Snapshot) })
 		if err == nil {
 			h.logger.Info("Restored the open runs")
 			return nil
 		}
-		h.logger.Error("Open runs were not restored", zap.Error(err))
+		h.logger.Error("Open runs were not restored, and will be partial", zap.Error(err))
+	case saved.Lost:
+		h.logger.Warn("The last stop saved no open runs; they will be partial")
+	default:
+		begin = (*plugin.Instance).StateLost
 	}
-	return h.with(func(instance *plugin.Instance) error { return instance.StateLost(time.Now()) })
+	return h.with(func(instance *plugin.Instance) error { return begin(instance, time.Now()) })
 }
 
 // suspend returns the last snapshot, or nil after a trap.

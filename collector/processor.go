@@ -16,10 +16,7 @@ import (
 	"runfold/collector/internal/store"
 )
 
-const (
-	tickInterval = 250 * time.Millisecond
-	parallelJobs = 16
-)
+const tickInterval = 250 * time.Millisecond
 
 // tracesProcessor is one pipeline's processor. This file has its life cycle, and request.go the
 // way of a batch through it.
@@ -33,6 +30,7 @@ type tracesProcessor struct {
 	state   *stateFile // nil without the `state` setting
 	outbox  *outbox
 	host    *host
+	jobs    *jobRunner
 	resends expectedResends
 
 	// Each request holds `serving` for reading, so that a stop can wait for the open tickets.
@@ -41,11 +39,6 @@ type tracesProcessor struct {
 
 	loops     sync.WaitGroup
 	stopLoops context.CancelFunc
-
-	jobs       sync.WaitGroup
-	jobSlots   chan struct{}
-	jobContext context.Context
-	cancelJobs context.CancelFunc
 }
 
 func (p *tracesProcessor) Capabilities() consumer.Capabilities {
@@ -91,8 +84,7 @@ func (p *tracesProcessor) Start(ctx context.Context, _ component.Host) (err erro
 		return err
 	}
 
-	p.jobSlots = make(chan struct{}, parallelJobs)
-	p.jobContext, p.cancelJobs = context.WithCancel(context.Background())
+	p.jobs = newJobRunner(p.store.Run, p.config.StoreTimeout)
 	loopContext, stopLoops := context.WithCancel(context.Background())
 	p.stopLoops = stopLoops
 	p.loops.Go(func() { every(loopContext, tickInterval, p.tick) })
@@ -107,16 +99,11 @@ func (p *tracesProcessor) resume() error {
 	var saved savedState
 	if p.state != nil {
 		var err error
-		if saved, err = p.state.take(); errors.Is(err, errUnreadableState) {
-			p.settings.Logger.Error("Open runs were not restored", zap.Error(err))
-		} else if err != nil {
+		if saved, err = p.state.take(p.settings.Logger); err != nil {
 			return fmt.Errorf("state: %w", err)
 		}
 	}
-	for _, parcel := range saved.Undelivered {
-		p.outbox.add(parcel)
-	}
-	return p.host.resume(saved.Snapshot)
+	return p.host.resume(saved)
 }
 
 func every(ctx context.Context, interval time.Duration, do func()) {
@@ -141,11 +128,7 @@ func (p *tracesProcessor) doWork(ask func(*plugin.Instance, time.Time) (plugin.W
 		var owner *plugin.Instance
 		jobs, owner, more = p.host.work(ask)
 		for _, job := range jobs {
-			p.jobs.Go(func() {
-				p.jobSlots <- struct{}{}
-				defer func() { <-p.jobSlots }()
-				p.host.report(owner, job, p.store.Run(p.jobContext, job))
-			})
+			p.jobs.start(job, func(result plugin.JobResult) { p.host.report(owner, job, result) })
 		}
 	}
 }
@@ -165,19 +148,15 @@ func (p *tracesProcessor) Shutdown(ctx context.Context) error {
 
 	ctx, cancel := context.WithTimeout(ctx, p.config.ShutdownTimeout)
 	defer cancel()
-	context.AfterFunc(ctx, p.cancelJobs)
 	p.doWork((*plugin.Instance).Drain)
-	p.jobs.Wait()
-	// Again, for the writes that were under way and failed.
-	p.doWork((*plugin.Instance).Drain)
-	p.jobs.Wait()
+	p.jobs.stop(ctx)
 	p.host.publishCounters()
 	snapshot := p.host.suspend()
 	undelivered := p.outbox.stop(ctx)
 
 	var err error
 	if p.state != nil {
-		if err = p.state.save(savedState{Snapshot: snapshot, Undelivered: undelivered}); err == nil {
+		if err = p.state.save(savedState{Lost: snapshot == nil, Snapshot: snapshot, Undelivered: undelivered}); err == nil {
 			p.settings.Logger.Info("Saved the open runs", zap.Int("undelivered_spans", len(undelivered)))
 			return nil
 		}

@@ -44,7 +44,8 @@ func (p *tracesProcessor) ConsumeTraces(ctx context.Context, traces ptrace.Trace
 		}
 	}
 	err = p.next.ConsumeTraces(ctx, traces)
-	if err != nil && !consumererror.IsPermanent(err) {
+	// A sender that has stopped waiting sends again too.
+	if (err != nil || ctx.Err() != nil) && !consumererror.IsPermanent(err) {
 		p.resends.expect(committed.Roots, partition)
 	}
 	return err

@@ -11,21 +11,22 @@ import (
 
 	"github.com/gofrs/flock"
 	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
 )
 
 const stateFormat = 1
 
-var errUnreadableState = errors.New("the state file cannot be used")
-
-// savedState is what a clean stop leaves for the next start.
+// savedState is what one process leaves for the next.
 type savedState struct {
-	Format      int      `json:"format"`
-	Snapshot    []byte   `json:"snapshot"`
-	Undelivered []parcel `json:"undelivered"`
+	Format int `json:"format"`
+	// Lost says that there were runs, and that no snapshot has them.
+	Lost        bool     `json:"lost,omitempty"`
+	Snapshot    []byte   `json:"snapshot,omitempty"`
+	Undelivered []parcel `json:"undelivered,omitempty"`
 }
 
-// stateFile belongs to one running processor. It exists only between a clean stop and the next
-// start: a snapshot loaded twice would count costs again, and not know of later anomalies.
+// stateFile belongs to one running processor. It has a snapshot only between a clean stop and the
+// next start: one that is loaded twice would count costs again, and not know of later anomalies.
 type stateFile struct {
 	path string
 	lock *flock.Flock
@@ -47,28 +48,24 @@ func lockStateFile(folder string, id component.ID) (*stateFile, error) {
 
 func (s *stateFile) unlock() { _ = s.lock.Unlock() }
 
-// take reads the file, if there is one, and removes it.
-func (s *stateFile) take() (savedState, error) {
+// take reads the file, and leaves in its place what will be true if this process is killed. It sets
+// aside a file that it cannot use.
+func (s *stateFile) take(logger *zap.Logger) (saved savedState, err error) {
 	text, err := os.ReadFile(s.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return savedState{}, nil
-	} else if err != nil {
+	if err == nil {
+		if err = json.Unmarshal(text, &saved); err == nil && saved.Format != stateFormat {
+			err = fmt.Errorf("its format is %d, and this Collector reads %d", saved.Format, stateFormat)
+		}
+		if err != nil {
+			aside := s.path + ".rejected"
+			logger.Error("The state file cannot be used, and is set aside", zap.String("path", aside), zap.Error(err))
+			saved, err = savedState{Lost: true}, os.Rename(s.path, aside)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return savedState{}, err
 	}
-	var saved savedState
-	if err = json.Unmarshal(text, &saved); err == nil && saved.Format != stateFormat {
-		err = fmt.Errorf("its format is %d, and this Collector reads %d", saved.Format, stateFormat)
-	}
-	if err != nil {
-		aside := s.path + ".rejected"
-		if err := os.Rename(s.path, aside); err != nil {
-			return savedState{}, err
-		}
-		return savedState{}, fmt.Errorf("%w and is now %s: %w", errUnreadableState, aside, err)
-	}
-	err = os.Remove(s.path)
-	s.syncFolder()
-	return saved, err
+	return saved, s.save(savedState{Lost: true})
 }
 
 func (s *stateFile) save(saved savedState) error {
@@ -85,7 +82,7 @@ func (s *stateFile) save(saved savedState) error {
 	return os.Rename(file.Name(), s.path)
 }
 
-// syncFolder makes a rename or removal outlast a power cut, on the systems that can.
+// syncFolder makes a rename outlast a power cut, on the systems that can.
 func (s *stateFile) syncFolder() {
 	if folder, err := os.Open(filepath.Dir(s.path)); err == nil {
 		_ = folder.Sync()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
 )
 
 func stateHolding(t *testing.T, text string) *stateFile {
@@ -18,20 +19,20 @@ func stateHolding(t *testing.T, text string) *stateFile {
 
 func TestTheFirstFormatIsReadOnce(t *testing.T) {
 	state := stateHolding(t, `{"format":1,"snapshot":"c25hcHNob3Q=","undelivered":[{"partition":"tenant=acme","batch":"cm9vdA=="}]}`)
-	saved, err := state.take()
+	saved, err := state.take(zap.NewNop())
 	require.NoError(t, err)
-	require.Equal(t, savedState{1, []byte("snapshot"), []parcel{{"tenant=acme", []byte("root")}}}, saved)
-	saved, err = state.take()
+	require.Equal(t, savedState{1, false, []byte("snapshot"), []parcel{{"tenant=acme", []byte("root")}}}, saved)
+	saved, err = state.take(zap.NewNop())
 	require.NoError(t, err)
-	require.Zero(t, saved)
+	require.Equal(t, savedState{Format: 1, Lost: true}, saved)
 }
 
 func TestAnUnreadableStateIsSetAside(t *testing.T) {
 	for _, text := range []string{"", `{"format":1,"snap`, `{"format":2}`} {
 		state := stateHolding(t, text)
-		_, err := state.take()
-		require.ErrorIs(t, err, errUnreadableState)
-		require.NoFileExists(t, state.path)
+		saved, err := state.take(zap.NewNop())
+		require.NoError(t, err)
+		require.Equal(t, savedState{Lost: true}, saved)
 		require.FileExists(t, state.path+".rejected")
 	}
 }

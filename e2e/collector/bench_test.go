@@ -14,8 +14,8 @@ import (
 
 const (
 	benchRounds   = 5
-	benchRuns     = 200  // of 50 turns, whose context grows to 200 KB: about 1 GB
-	benchOrdinary = 1500 // batches of 510 spans
+	benchRuns     = 100 // of 50 turns, whose context grows to 200 KB: about 500 MB
+	benchOrdinary = 500 // batches of 510 spans
 )
 
 // measured is the binary with the given processors between its receiver and its exporter.
@@ -36,16 +36,21 @@ service: {pipelines: {traces: {processors: [%s]}}}`, strings.Join(statements, ",
 
 type usage struct{ cpuSeconds, peakMiB float64 }
 
-// measure starts a Collector and counts from the first request until the last span has come out.
+// measure starts a Collector and warms it up, then counts until the load's last span has come out.
 func measure(b *testing.B, load Load, overlay string, processors ...string) usage {
 	sink := StartSink(b)
 	sink.Forget.Store(true)
 	c := measured(b, sink, processors...).configure("%s", cmp.Or(overlay, "{}")).start()
 	defer c.Kill()
+	var sent int64
+	pass := func(load Load) {
+		sent += Send(b, c.GRPC, load)
+		WaitUntil(b, "every span has come out", func() bool { return sink.Count.Load() >= sent })
+		equal(b, "the number of spans out", sink.Count.Load(), sent)
+	}
+	pass(AgentLoad(5, 5, 200_000))
 	before := c.CPU()
-	sent := Send(b, c.GRPC, load)
-	WaitUntil(b, "every span has come out", func() bool { return sink.Count.Load() >= sent })
-	equal(b, "the number of spans out", sink.Count.Load(), sent)
+	pass(load)
 	_, peak := c.MemoryMiB()
 	return usage{(c.CPU() - before).Seconds(), peak}
 }
@@ -71,7 +76,7 @@ func BenchmarkAgainstStock(b *testing.B) {
 		}
 	}
 	// For memory, each holds all the runs at once, as it must to total a run that takes minutes.
-	const holding = "processors: {groupbytrace: {wait_duration: 15s}}"
+	const holding = "processors: {groupbytrace: {wait_duration: 10s}}"
 	figures := map[string]float64{
 		"collector_peak_mib":                        measure(b, agents, holding, "runfold").peakMiB,
 		"collector_groupbytrace_peak_mib":           measure(b, agents, holding, "groupbytrace").peakMiB,

@@ -1,9 +1,8 @@
 package collector
 
 import (
+	"math"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,9 +24,6 @@ func TestARestartInTheMiddleOfRuns(t *testing.T) {
 	equal(t, "the drained root's outcome", sink.Spans().Totals()[settling.Trace]["outcome"], "completed")
 
 	c.start()
-	if _, err := os.Stat(filepath.Join(c.state, "runfold.state")); !os.IsNotExist(err) {
-		t.Errorf("the state file could be loaded again: %v", err)
-	}
 	open.Turns(2).End()
 	agent.Flush()
 	c.stop()
@@ -35,6 +31,7 @@ func TestARestartInTheMiddleOfRuns(t *testing.T) {
 	got := sink.Spans()
 	Must(t, SameTotals(got, Replay(t, c.rules, agent.Sent())))
 	RequireOnce(t, got, agent.SentSpans())
+	requireCostAddsUp(t, got, got)
 	equal(t, "the number of spans", len(got), len(agent.SentSpans()))
 	s3.RequireResolved(got)
 	equal(t, "the number of records", len(s3.Keys("agents/runs/")), 2)
@@ -50,8 +47,9 @@ func TestKillLosesOnlyTheRootsThenSettling(t *testing.T) {
 	agent.Flush()
 	c.stop().start()
 	anomalous.ToolError()
-	open, settling := agent.Begin().Turns(2), agent.Begin().Turns(1).Fail()
+	open, ended, settling := agent.Begin().Turns(2), agent.Begin().Turns(2), agent.Begin().Turns(1).Fail()
 	agent.Flush()
+	ended.End() // its root is still in the SDK's queue at the kill
 	c.Kill()
 
 	WriteFile(t, c.rules, keepOnlyAnomalies)
@@ -59,8 +57,10 @@ func TestKillLosesOnlyTheRootsThenSettling(t *testing.T) {
 	anomalous.End()
 	open.End()
 	agent.Flush()
-	for _, run := range []*Run{anomalous, open} {
-		equal(t, "whether a run that spans the kill is partial", isPartial(sink.WaitForTotals(run.Trace)), true)
+	for _, run := range []*Run{anomalous, open, ended} {
+		totals := sink.WaitForTotals(run.Trace)
+		equal(t, "whether a run that lost spans to the kill is partial", isPartial(totals), true)
+		equal(t, "whether its cost is complete", totals["cost_complete"], false)
 	}
 	outlastGrace(t, c, s3)
 
@@ -69,7 +69,7 @@ func TestKillLosesOnlyTheRootsThenSettling(t *testing.T) {
 	if len(lost) != 1 || !isRoot(lost[0]) || lost[0].Trace != settling.Trace {
 		t.Errorf("lost: %v", lost.Counts())
 	}
-	for _, run := range []*Run{anomalous, open, settling} {
+	for _, run := range []*Run{anomalous, open, ended, settling} {
 		s3.RequireResolved(got.OfTrace(run.Trace))
 	}
 }
@@ -103,6 +103,37 @@ func TestTheNextConsumerRefusesForAWhile(t *testing.T) {
 	sink.WaitForSameTotals(want)
 	c.stop()
 	RequireOnce(t, sink.Spans(), want)
+	requireCostAddsUp(t, sink.Spans(), want)
+}
+
+// requireCostAddsUp checks the sum that a budget would take: of every `cost_delta_usd` that arrived.
+func requireCostAddsUp(t *testing.T, got, want Spans) {
+	t.Helper()
+	for trace, totals := range want.Totals() {
+		var sum float64
+		for _, span := range got.OfTrace(trace).With("agent.run.cost_delta_usd") {
+			sum += span.Attributes["agent.run.cost_delta_usd"].(float64)
+		}
+		if cost := totals["cost_usd"].(float64); cost == 0 || math.Abs(sum-cost) > 1e-9 {
+			t.Errorf("the deltas of %s add up to %v, want %v", trace, sum, cost)
+		}
+	}
+}
+
+func TestAResendAfterARestartCostsNothing(t *testing.T) {
+	t.Parallel()
+	sink := StartSink(t)
+	c := startCollector(t, setup{sink: sink})
+	agent := c.agent(HTTP)
+	run := agent.Begin().Turns(2).End()
+	agent.Flush()
+	sink.WaitForTotals(run.Trace)
+	c.stop().start()
+	PostAll(t, c.HTTP, agent.Sent()...)
+	c.waitForMetric(float64(len(agent.SentSpans())), "resent_spans")
+	c.waitForMetric(0, "open_runs")
+	c.stop()
+	requireCostAddsUp(t, sink.Spans(), Replay(t, c.rules, agent.Sent()))
 }
 
 func TestAStopWhileTheNextConsumerRefusesLosesNoRoot(t *testing.T) {

@@ -92,6 +92,7 @@ func TestTheStoreStopsAndStartsUnderLoad(t *testing.T) {
 			}
 			RequireOnce(t, got, sent)
 			s3.RequireResolved(got)
+			requireCostAddsUp(t, got, got)
 			for trace, totals := range got.Totals() {
 				equal(t, "the turns of "+trace, totals["turns"], int64(3))
 			}

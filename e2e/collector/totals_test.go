@@ -48,6 +48,18 @@ func TestTheSDKsRunsGetReplaysTotalsAndReferencesResolve(t *testing.T) {
 	c.waitForMetric(0, "store_errors")
 }
 
+func TestUnpricedCallsAreCounted(t *testing.T) {
+	t.Parallel()
+	sink := StartSink(t)
+	c := startCollector(t, setup{sink: sink})
+	for batch := range AgentLoad(2, 1, 100) {
+		batch.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).Attributes().PutStr("gen_ai.request.model", "in-house-7b")
+		PostAll(t, c.HTTP, batch)
+	}
+	c.waitForMetric(2, "runs")
+	c.waitForMetric(1, "unpriced_calls")
+}
+
 func TestCapturedFrameworksGetReplaysTotals(t *testing.T) {
 	t.Parallel()
 	s3, sink := StartS3(t), StartSink(t)

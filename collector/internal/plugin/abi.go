@@ -15,6 +15,7 @@ const (
 	fnStart function = iota
 	fnConfigure
 	fnStateLost
+	fnCrashed
 	fnPrepare
 	fnCommit
 	fnAbort
@@ -34,6 +35,7 @@ var signatures = [functionCount]struct{ name, params, result string }{
 	fnStart:     {"start", "i64 i32 i32 i32", ""},
 	fnConfigure: {"configure", "i32 i32", "i32"},
 	fnStateLost: {"state-lost", "i64", ""},
+	fnCrashed:   {"crashed", "i64", ""},
 	fnPrepare:   {"prepare", "i32 i32 i32 i32 i64", "i32"},
 	fnCommit:    {"commit", "i64 i32 i32 i64", "i32"},
 	fnAbort:     {"abort", "i64 i64", ""},

@@ -87,6 +87,9 @@ func (i *Instance) Configure(rules []byte) (RulesInfo, error) {
 // StateLost says that earlier spans may have gone to an instance that is gone.
 func (i *Instance) StateLost(at time.Time) error { return i.call(fnStateLost, nil, instant(at)) }
 
+// Crashed is StateLost for when an instance is known to have died with runs open.
+func (i *Instance) Crashed(at time.Time) error { return i.call(fnCrashed, nil, instant(at)) }
+
 // Prepare reads a batch. The payloads' bodies may be parts of it.
 func (i *Instance) Prepare(batch []byte, partition string, now time.Time) (Prepared, error) {
 	lift := func(v value) Prepared { return liftPrepared(v, batch) }

@@ -27,7 +27,7 @@ var compiled = sync.OnceValues(func() (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Compile(component, Options{MemoryMiB: 64})
+	return Compile(component, Options{MemoryMiB: 64, CacheDir: UserCacheDir()})
 })
 
 func must[T any](value T, err error) T {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/azureblob" // azblob://
 	_ "gocloud.dev/blob/gcsblob"   // gs://
@@ -37,7 +38,12 @@ func openBucket(ctx context.Context, location Location) (bucket, error) {
 	if err != nil {
 		return bucket{}, err
 	}
-	return bucket{blob.PrefixedBucket(opened, strings.TrimPrefix(location.prefix(), "/")), address.Scheme != "s3"}, nil
+	var client *s3.Client
+	isS3 := opened.As(&client)
+	if isS3 {
+		tuneS3(client, address.Query())
+	}
+	return bucket{blob.PrefixedBucket(opened, strings.TrimPrefix(location.prefix(), "/")), !isS3}, nil
 }
 
 func (b bucket) put(ctx context.Context, key string, body []byte) error {

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -76,19 +75,22 @@ func (s *Store) Save(ctx context.Context, prepared plugin.Prepared) ([]plugin.St
 		group.Go(func() error { results[n] = s.Run(ctx, job); return nil })
 	}
 	stored := make([]plugin.Stored, len(prepared.Payloads))
-	var uploads sync.Map // by key, so that equal payloads are written once
+	uploads := make([]*bool, len(stored))
+	byKey := make(map[string]*bool, len(stored)) // so that equal payloads are written once
 	for n, payload := range prepared.Payloads {
-		group.Go(func() error {
-			digest := sha256.Sum256(payload.Body)
-			key := payload.Folder + "/" + hex.EncodeToString(digest[:]) + ".json"
-			upload, _ := uploads.LoadOrStore(key, sync.OnceValue(func() bool {
-				return s.succeeded(key, s.objects.put(ctx, key, payload.Body))
-			}))
-			stored[n] = plugin.Stored{OK: upload.(func() bool)(), Digest: digest}
-			return nil
-		})
+		stored[n].Digest = sha256.Sum256(payload.Body)
+		key := payload.Folder + "/" + hex.EncodeToString(stored[n].Digest[:]) + ".json"
+		if byKey[key] == nil {
+			ok := new(bool)
+			byKey[key] = ok
+			group.Go(func() error { *ok = s.succeeded(key, s.objects.put(ctx, key, payload.Body)); return nil })
+		}
+		uploads[n] = byKey[key]
 	}
 	_ = group.Wait()
+	for n, ok := range uploads {
+		stored[n].OK = *ok
+	}
 	return stored, results
 }
 

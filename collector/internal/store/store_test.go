@@ -108,3 +108,20 @@ func TestTheOtherCloudsAreSentTheObject(t *testing.T) {
 		require.Regexp(t, `(?s)/traces/.*agents/runs/a\.json.*the body`, <-requests)
 	}
 }
+
+func TestAnS3ServerOfOnesOwnNeedsOnlyItsEndpoint(t *testing.T) {
+	paths := make(chan string, 16)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { paths <- request.URL.Path }))
+	defer server.Close()
+	endpoint, none := strings.Replace(server.URL, "127.0.0.1", "localhost", 1), filepath.Join(t.TempDir(), "none")
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": endpoint,
+		"AWS_CONFIG_FILE": none, "AWS_SHARED_CREDENTIALS_FILE": none, "AWS_PROFILE": "", "AWS_REGION": "", "AWS_DEFAULT_REGION": "", "AWS_ENDPOINT_URL_S3": "",
+	} {
+		t.Setenv(name, value)
+	}
+	for _, setting := range []string{"s3://traces/agents", "s3://traces/agents?endpoint=" + endpoint} {
+		require.Equal(t, plugin.Done, open(t, setting).Run(t.Context(), plugin.Job{Action: plugin.Put, Key: "runs/a.json"}), setting)
+		require.Equal(t, "/traces/agents/runs/a.json", <-paths)
+	}
+}
