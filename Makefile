@@ -6,7 +6,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 BENCH := cargo run $(CARGO_FLAGS) --quiet --package runfold-bench --
 WASM_CRATES := --package runfold-component --package runfold-envoy
 
-.PHONY: build command demo test test-rust test-package lint lint-rust bench bench-plugin package clean
+.PHONY: build command demo test test-package test-install lint lint-rust bench bench-plugin package clean
 .NOTPARALLEL:
 
 build: command
@@ -45,7 +45,11 @@ package: build
 	scripts/package
 
 test-package: package
-	scripts/test-package
+	scripts/test-install archive
+
+# It compiles everything again in another folder, which also shows that the wasm is reproducible.
+test-install: build
+	scripts/test-install git
 
 clean:
 	rm -rf dist $(TARGET)

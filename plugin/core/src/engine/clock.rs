@@ -4,6 +4,11 @@
 //! No span could arrive in that gap, so it must not make a run idle or use up its grace.
 
 use crate::api::Instant;
+use crate::rules::Period;
+
+/// A reading this far back is a clock that was set, not calls out of order. Time goes on from there,
+/// or one wrong reading would hold every root until the clock caught up with it.
+const RESET: Period = Period::seconds(60);
 
 #[derive(Default)]
 pub struct Clock {
@@ -24,7 +29,9 @@ impl Clock {
     pub fn advance(&mut self, reading: Instant) -> u64 {
         let last = self.last.get_or_insert(reading);
         self.now = self.now.saturating_add(reading.saturating_sub(*last));
-        *last = reading.max(*last);
+        if reading > *last || *last - reading > RESET.0 {
+            *last = reading;
+        }
         self.now
     }
 }

@@ -74,6 +74,7 @@ fn worded(path: Vec<String>, serde_says: &str) -> Problem {
         Some((word, Some(suggest(word, expected.split('`').skip(1).step_by(2)))))
     };
     if let Some((key, suggestion)) = unknown("unknown field `") {
+        let suggestion = home_of(key).map(|home| format!("it belongs {home}")).or(suggestion);
         return Problem { path, in_key: true, within: None, message: format!("unknown key `{key}`"), suggestion };
     }
     if let Some((value, suggestion)) = unknown("unknown variant `") {
@@ -82,9 +83,23 @@ fn worded(path: Vec<String>, serde_says: &str) -> Problem {
     let (message, suggestion) = match serde_says.rsplit_once("; ") {
         _ if serde_says.starts_with("invalid ") => mismatch(serde_says),
         Some((message, suggestion)) => (message.into(), Some(suggestion.into())),
-        None => (serde_says.replace("missing field", "missing key"), None),
+        None => match serde_says.strip_prefix("missing field ") {
+            Some(key) => (format!("missing key {key}"), Some(format!("add {key} to this entry"))),
+            None => (serde_says.into(), None),
+        },
     };
     Problem { path, message, suggestion, ..Problem::default() }
+}
+
+/// Where a key that is spelt right but indented wrongly belongs.
+fn home_of(key: &str) -> Option<String> {
+    let Ok(Value::Object(sections)) = serde_json::to_value(Rules::default()) else { return None };
+    if sections.contains_key(key) {
+        return Some("at the top level, with no indentation".into());
+    }
+    // The labels' keys are such common words that a match says nothing.
+    let (section, _) = sections.iter().find(|(name, section)| *name != "labels" && section.get(key).is_some())?;
+    Some(format!("right under `{section}:`"))
 }
 
 /// Rewords "invalid type: string "x", expected u32" for someone who writes YAML.

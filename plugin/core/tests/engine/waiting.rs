@@ -1,6 +1,6 @@
 //! Roots that wait, and summaries.
 
-use runfold_testkit::{SimulatedHost, Span, batch};
+use runfold_testkit::{SECOND, SimulatedHost, Span, batch};
 use serde_json::json;
 
 fn host() -> SimulatedHost {
@@ -98,12 +98,13 @@ fn partitions_keep_runs_apart_and_come_back_with_what_leaves_later() {
 }
 
 #[test]
-fn a_clock_that_steps_back_stands_still() {
-    let mut host = host();
-    host.wait(100).send(&[Span::model(2), Span::root()]);
-    host.now = 0;
-    assert!(host.wait(100).revisions().is_empty());
-    assert_eq!(host.finish().totals().id(), 1);
+fn a_clock_that_steps_back_neither_hurries_a_root_nor_holds_it_for_long() {
+    for (step, wait) in [(5, 15), (86_400, 11)] {
+        let mut host = host();
+        host.send(&[Span::model(2), Span::root()]).now -= step * SECOND;
+        assert!(host.wait(wait - 1).revisions().is_empty());
+        assert_eq!(host.wait(1).totals().id(), 1);
+    }
 }
 
 #[test]
