@@ -34,4 +34,5 @@ mod spool;
 pub mod store;
 pub mod table;
 pub mod text;
+pub mod view;
 pub mod wire;

@@ -41,7 +41,7 @@ pub fn cost(dollars: f64, complete: bool) -> String {
     format!("{}{}", if complete { "" } else { "≥" }, text::dollars(dollars))
 }
 
-fn retention(record: &Record) -> &'static str {
+pub fn retention(record: &Record) -> &'static str {
     match (record.payloads.count, record.run.payloads_kept, record.run.late_anomaly) {
         (0, ..) => "none",
         (_, true, false) => "kept",
@@ -75,13 +75,18 @@ fn row(record: &Record) -> [String; COLUMNS.len()] {
 }
 
 fn layout(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Table {
+    columns(rows, COLUMNS.map(|column| column.alignment))
+}
+
+/// Rows with no borders, and two spaces between their cells.
+pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, alignments: [CellAlignment; N]) -> Table {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).add_rows(rows);
     for style in [comfy_table::TableComponent::LeftBorder, comfy_table::TableComponent::VerticalLines] {
         table.remove_style(style);
     }
-    for (column, layout) in table.column_iter_mut().zip(COLUMNS) {
-        column.set_padding((0, 2)).set_cell_alignment(layout.alignment);
+    for (column, alignment) in table.column_iter_mut().zip(alignments) {
+        column.set_padding((0, 2)).set_cell_alignment(alignment);
     }
     table
 }

@@ -12,12 +12,15 @@ pub mod number {
 
     pub const TRACE_ID: u32 = 1;
     pub const SPAN_ID: u32 = 2;
+    pub const PARENT_SPAN_ID: u32 = 4;
+    pub const NAME: u32 = 5;
     pub const START_TIME: u32 = 7;
     pub const END_TIME: u32 = 8;
     pub const SPAN_ATTRIBUTES: u32 = 9;
     pub const EVENTS: u32 = 11;
     pub const STATUS: u32 = 15;
     pub const STATUS_MESSAGE: u32 = 2;
+    pub const STATUS_CODE: u32 = 3;
     pub const EVENT_NAME: u32 = 2;
     pub const EVENT_ATTRIBUTES: u32 = 3;
 

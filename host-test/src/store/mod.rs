@@ -86,6 +86,7 @@ enum Backend {
     Bucket(Bucket),
     /// Holds only the keys that may be looked up.
     Discarding(HashSet<String>),
+    Down,
 }
 
 impl Store {
@@ -117,6 +118,11 @@ impl Store {
         Self { url: "memory://discarded".to_owned(), backend, failures: Failures::default() }
     }
 
+    /// A store in which everything fails.
+    pub fn down() -> Self {
+        Self { backend: Backend::Down, ..Self::discarding() }
+    }
+
     /// What references start with. It has no slash at its end.
     pub fn url(&self) -> &str {
         &self.url
@@ -131,6 +137,7 @@ impl Store {
         let results: Vec<Result<JobResult>> = match &mut self.backend {
             _ if operations.is_empty() => return Vec::new(),
             Backend::Discarding(keys) => return operations.into_iter().map(|each| discard(keys, each)).collect(),
+            Backend::Down => operations.iter().map(|_| Err(anyhow!("it is down"))).collect(),
             Backend::Folder(folder) => folder.run_all(&operations),
             Backend::Bucket(bucket) => in_parallel(operations.into_iter().map(|operation| bucket.run(operation))),
         };
@@ -148,7 +155,7 @@ impl Store {
         match &self.backend {
             Backend::Folder(folder) => keys.iter().map(|key| folder.read(key)).collect(),
             Backend::Bucket(bucket) => in_parallel(keys.iter().map(|key| bucket.read(key))).into_iter().collect(),
-            Backend::Discarding(_) => Ok(vec![None; keys.len()]),
+            Backend::Discarding(_) | Backend::Down => Ok(vec![None; keys.len()]),
         }
     }
 }

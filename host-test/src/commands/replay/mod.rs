@@ -18,7 +18,7 @@ use crate::runs::Runs;
 use crate::session::Sink;
 use crate::store::{Location, Store};
 
-const DEFAULT_STORE: &str = "runfold-store";
+pub const DEFAULT_STORE: &str = "runfold-store";
 
 const EXAMPLES: &str = "\
 Examples:
