@@ -55,3 +55,4 @@ clean:
 	rm -rf dist $(TARGET)
 
 include collector/collector.mk
+include host-test/page-test/page.mk
