@@ -165,6 +165,10 @@ impl<'a> Attribute<'a> {
         str::from_utf8(all(self.value, number::STRING).last()?.ok()?).ok()
     }
 
+    pub fn as_count(&self) -> Option<u64> {
+        encoding::decode_varint(&mut all(self.value, number::INT).last()?.ok()?).ok()
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         Some(all(self.value, number::BOOL).last()?.ok()? != [0])
     }

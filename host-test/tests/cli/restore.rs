@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Span, agent_run, find_span, lines, repository, spans_in, trace_id};
+use crate::support::{Folder, Span, agent_run, find_span, lines, repository, request, spans_in, trace_id};
 
 const RESTORE: &str = "restore folded.jsonl --store s --out back.jsonl";
 
@@ -94,6 +94,18 @@ fn captured_traces_come_back_exactly() {
     for capture in captures {
         assert_comes_back(&folded(&fs::read_to_string(capture).unwrap(), "payloads: {min_bytes: 0}"));
     }
+}
+
+#[test]
+fn a_batch_that_grows_large_leaves_as_several_requests() {
+    let calls = (2..8).map(|id| Span::model_call(1, id).with("prompt", "?"));
+    let folder = Folder::default();
+    folder.write("in.jsonl", request(calls).replace('?', &"x".repeat(4 << 20)));
+    folder.run("replay in.jsonl --store s --out folded.jsonl").exits(0);
+    folder.run(RESTORE).exits(0).prints("Restored 6 payloads");
+    let restored = folder.read("back.jsonl");
+    assert_eq!(restored.lines().map(|line| spans_in(line).len()).collect::<Vec<_>>(), [4, 2]);
+    assert!(restored.lines().all(|line| line.contains("service.name") && line.contains(r#""scope":{"name":"test"}"#)));
 }
 
 #[test]

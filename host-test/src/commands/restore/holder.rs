@@ -27,6 +27,8 @@ pub struct Moved<'a> {
     pub key: &'a [u8],
     pub reference: Reference<'a>,
     pub hash: Option<&'a str>,
+    /// As the span says; zero when it does not.
+    pub size: u64,
     encoding: Option<&'a str>,
     /// Where the attributes that stand for it are.
     places: Vec<usize>,
@@ -39,6 +41,11 @@ impl<'a> Holder<'a> {
 
     pub fn event(message: &'a [u8]) -> Result<Self> {
         Self::read(message, number::EVENT_ATTRIBUTES)
+    }
+
+    pub fn span_and_events(span: &'a [u8]) -> Result<Vec<Self>> {
+        let events = wire::all(span, number::EVENTS).map(|event| Self::event(event?));
+        [Self::span(span)].into_iter().chain(events).collect()
     }
 
     fn read(message: &'a [u8], field: u32) -> Result<Self> {
@@ -64,7 +71,15 @@ impl<'a> Holder<'a> {
             let in_order = Some(place) < hash && size == hash.map(|hash| hash + 1);
             let encoding = encoding.filter(|&found| !in_order || found > place);
             let places = [Some(place), twin(b'_'), hash, size, encoding].into_iter().flatten().collect();
-            moved.push(Moved { key, reference, hash: hash.and_then(text), encoding: encoding.and_then(text), places });
+            let size = size.and_then(|place| attributes[place].as_count()).unwrap_or(0);
+            moved.push(Moved {
+                key,
+                reference,
+                hash: hash.and_then(text),
+                size,
+                encoding: encoding.and_then(text),
+                places,
+            });
         }
         Ok(Self { message, field, attributes, moved, foreign })
     }

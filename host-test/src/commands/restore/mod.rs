@@ -1,6 +1,7 @@
 //! `runfold restore`
 
 mod holder;
+mod parts;
 mod tally;
 mod value;
 
@@ -22,7 +23,7 @@ use crate::replay::for_each_request;
 use crate::store::{Location, Store};
 use crate::wire::{self, number};
 
-/// Spans grow a hundredfold here, so a request is cut where it can be once it passes this size.
+/// A request that passes this size ends with the part that it is at.
 const REQUEST_BYTES: usize = 4 << 20;
 
 const EXAMPLES: &str = "\
@@ -64,12 +65,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     for_each_request(inputs, |request| {
         let mut restored = Vec::new();
         for resource in wire::all(&request, number::RESOURCE_SPANS) {
-            if let Some(resource) = restore_resource(resource?, &store, &mut tally)? {
-                wire::put(&mut restored, number::RESOURCE_SPANS, &resource);
-            }
-            if restored.len() >= REQUEST_BYTES {
-                writer.write(&std::mem::take(&mut restored))?;
-            }
+            parts::for_each(resource?, |part| {
+                if let Some(part) = restore_resource(part, &store, &mut tally)? {
+                    wire::put(&mut restored, number::RESOURCE_SPANS, &part);
+                }
+                if restored.len() < REQUEST_BYTES { Ok(()) } else { writer.write(&std::mem::take(&mut restored)) }
+            })?;
         }
         if restored.is_empty() { Ok(()) } else { writer.write(&restored) }
     })?;
@@ -95,10 +96,8 @@ fn references(resource: &[u8]) -> Result<Vec<Reference<'_>>> {
     let mut references = Vec::new();
     for scope in wire::all(resource, number::SCOPE_SPANS) {
         for span in wire::all(scope?, number::SPANS) {
-            let span = span?;
-            let events = wire::all(span, number::EVENTS).map(|event| Holder::event(event?));
-            for holder in events.chain([Holder::span(span)]) {
-                references.extend(holder?.moved.iter().map(|moved| moved.reference));
+            for holder in Holder::span_and_events(span?)? {
+                references.extend(holder.moved.iter().map(|moved| moved.reference));
             }
         }
     }
