@@ -5,7 +5,7 @@
 use std::io::Cursor;
 
 use runfold_fuzz::input::Reader;
-use runfold_otlp_json::{count_spans, repair_utf8, to_json, to_protobuf};
+use runfold_otlp_json::{count_spans, to_json, to_protobuf};
 
 fn json_of(request: &[u8]) -> Vec<u8> {
     let mut json = Vec::new();
@@ -18,7 +18,6 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     while let Ok(Some((request, _))) = reader.read() {
         let json = json_of(&request);
         serde_json::from_slice::<serde::de::IgnoredAny>(&json).unwrap();
-        assert_eq!(json_of(&repair_utf8(&request)), json);
 
         // The first trip drops fields that hold their default. After it, nothing changes.
         let again = to_protobuf(&json).unwrap();

@@ -1,4 +1,4 @@
-//! The latest record of each run. Records wait in a spool; memory holds about a hundred bytes a run.
+//! The latest record of each run. Records wait in a spool; memory holds only their index.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -1,10 +1,8 @@
-//! Checks and mends protobuf requests without decoding them.
-
-use std::borrow::Cow;
+//! Checks protobuf requests without decoding them.
 
 use crate::error::{Error, Result};
 use crate::schema::{Field, Kind, Message, REQUEST, SPAN};
-use crate::wire::{Fields, Value, Writer, deeper};
+use crate::wire::{Fields, Value, deeper};
 
 /// An item of a list may take two bytes on the wire and a hundred once read. 64 MiB of embeddings hold 6,100,000.
 const MAX_ITEMS: usize = 8_000_000;
@@ -26,22 +24,6 @@ pub fn count_spans(request: &[u8]) -> Result<usize> {
         }
     })?;
     Ok(spans)
-}
-
-/// Replaces invalid UTF-8 in a request's strings, for which prost would refuse it. A request that is
-/// sound, or damaged in another way, comes back as it is.
-pub fn repair_utf8(request: &[u8]) -> Cow<'_, [u8]> {
-    let mut invalid = false;
-    let walked = walk(request, &REQUEST, 0, &mut |field, bytes| {
-        invalid |= matches!(field.kind, Kind::String) && str::from_utf8(bytes).is_err();
-        Ok(())
-    });
-    let mut out = Writer::default();
-    if invalid && walked.is_ok() && repair(request, &REQUEST, &mut out).is_ok() {
-        Cow::Owned(out.finish())
-    } else {
-        Cow::Borrowed(request)
-    }
 }
 
 /// Whether `request` is OTLP logs or metrics. They are framed as traces are, down to the record.
@@ -88,20 +70,4 @@ fn walk(
         })?;
     }
     Ok(())
-}
-
-/// Copies a message that [`walk`] has accepted, which bounds its depth.
-fn repair(bytes: &[u8], message: &Message, out: &mut Writer) -> Result<()> {
-    let mut fields = Fields::new(bytes);
-    loop {
-        let before = fields.rest;
-        let Some((number, value)) = fields.next().transpose()? else { return Ok(()) };
-        match (message.numbered(number).map(|field| field.kind), value) {
-            (Some(Kind::Message(inner)), Value::Bytes(bytes)) => out.nested(number, |out| repair(bytes, inner, out))?,
-            (Some(Kind::String), Value::Bytes(text)) => {
-                out.field(number, Value::Bytes(String::from_utf8_lossy(text).as_bytes()));
-            }
-            _ => out.bytes.extend_from_slice(&before[..before.len() - fields.rest.len()]),
-        }
-    }
 }

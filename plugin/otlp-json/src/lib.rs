@@ -29,7 +29,7 @@ mod wire;
 
 pub use document::{Document, read_document, to_protobuf};
 pub use error::Error;
-pub use inspect::{count_spans, is_logs_or_metrics, repair_utf8};
+pub use inspect::{count_spans, is_logs_or_metrics};
 pub use to_json::to_json;
 
 /// The largest protobuf request that JSON may come to: twice what OTLP allows.

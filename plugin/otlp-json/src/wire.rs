@@ -36,7 +36,7 @@ impl Value<'_> {
 
 /// The fields of one message, each with its number. It ends after an error.
 pub(crate) struct Fields<'a> {
-    pub rest: &'a [u8],
+    rest: &'a [u8],
 }
 
 impl<'a> Fields<'a> {

@@ -1,7 +1,5 @@
 //! Seeded requests, with every field set, go both ways and match opentelemetry-proto.
 
-use std::borrow::Cow;
-
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest as Request;
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::common::v1::{
@@ -14,7 +12,7 @@ use prost::Message;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use runfold_otlp_json::{count_spans, is_logs_or_metrics, repair_utf8, to_json, to_protobuf};
+use runfold_otlp_json::{count_spans, is_logs_or_metrics, to_json, to_protobuf};
 use serde_json::json;
 
 use crate::{field, json_of, with_record};
@@ -136,12 +134,11 @@ fn our_json_is_read_back_as_the_same_request() {
 }
 
 #[test]
-fn a_sound_request_is_counted_and_needs_no_repair() {
+fn a_sound_request_is_counted() {
     for request in requests() {
         let scopes = request.resource_spans.iter().flat_map(|resource| &resource.scope_spans);
         let bytes = request.encode_to_vec();
         assert_eq!(count_spans(&bytes), Ok(scopes.map(|scope| scope.spans.len()).sum()));
-        assert!(matches!(repair_utf8(&bytes), Cow::Borrowed(_)));
         assert!(!is_logs_or_metrics(&bytes));
     }
 }
@@ -154,7 +151,6 @@ fn invalid_utf8_is_replaced_and_bytes_and_unknown_fields_are_not() {
     };
     let broken = span(b"caf\xc3");
     assert!(Request::decode(&broken[..]).is_err());
-    assert_eq!(*repair_utf8(&broken), span("caf\u{fffd}".as_bytes()));
     assert_eq!(count_spans(&broken), Ok(1));
     let expected = json!({"name": "caf\u{fffd}", "attributes": [{"value": {"bytesValue": "/w=="}}]});
     assert_eq!(json_of(&broken)["resourceSpans"][0]["scopeSpans"][0]["spans"][0], expected);

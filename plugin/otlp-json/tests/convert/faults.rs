@@ -1,6 +1,6 @@
 //! What is refused, and how it is explained.
 
-use runfold_otlp_json::{count_spans, repair_utf8, to_json, to_protobuf};
+use runfold_otlp_json::{count_spans, to_json, to_protobuf};
 
 use crate::{field, json_of, with_record, with_span, with_value};
 
@@ -57,7 +57,7 @@ fn a_request_cut_anywhere_is_refused() {
     for cut in (1..request.len()).map(|length| &request[..length]) {
         let mut out = b"kept".to_vec();
         assert!(count_spans(cut).is_err() && to_json(cut, &mut out).is_err());
-        assert_eq!((&*repair_utf8(cut), &out[..]), (cut, &b"kept"[..]));
+        assert_eq!(out, b"kept");
     }
 }
 
