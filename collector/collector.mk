@@ -31,10 +31,10 @@ dist/otelcol-balancer: collector/manifest.yaml
 	mv dist/balancer/otelcol-runfold $@
 	touch $@
 
-demo-collector: build collector
+demo-collector: command collector
 	examples/collector/demo
 
-test-collector: build collector dist/otelcol-balancer
+test-collector: command collector dist/otelcol-balancer
 	cd collector && $(GO_TEST) ./...
 	cd e2e && $(GO_TEST) -parallel 4 ./harness ./collector
 
@@ -43,8 +43,8 @@ lint-go:
 	cd collector && $(GO) vet ./...
 	cd e2e && $(GO) vet ./...
 
-bench-collector: build collector
+bench-collector: command collector
 	cd e2e && $(GO_TEST) ./collector -run '^$$' -bench '^BenchmarkAgainstStock$$' -benchtime 1x -v
 
-soak: build collector
+soak: command collector
 	cd e2e && $(GO_TEST) ./collector -run '^$$' -bench '^BenchmarkSoak$$' -benchtime 1x -v

@@ -15,7 +15,8 @@ const parallelJobs = 16
 // must not hold up a `keep` object: another Collector may be about to look for it.
 type jobRunner struct {
 	run func(context.Context, plugin.Job) plugin.JobResult
-	// A deletion rests on a look-up, so one that has waited this long goes back to the plugin.
+	// A job that has waited this long goes back to the plugin. So a store that hangs piles up no
+	// goroutines, and no deletion rests on an old look-up.
 	staleAfter time.Duration
 
 	marks, deletions, others chan struct{}
@@ -32,10 +33,9 @@ func newJobRunner(run func(context.Context, plugin.Job) plugin.JobResult, staleA
 
 func (r *jobRunner) start(job plugin.Job, report func(plugin.JobResult)) {
 	lane := r.others
-	var stale <-chan time.Time
 	switch {
 	case job.Action == plugin.DeleteFolder:
-		lane, stale = r.deletions, time.After(r.staleAfter)
+		lane = r.deletions
 	case job.Action == plugin.Put && path.Base(path.Dir(job.Key)) == "keep":
 		lane = r.marks
 	}
@@ -45,7 +45,7 @@ func (r *jobRunner) start(job plugin.Job, report func(plugin.JobResult)) {
 		case lane <- struct{}{}:
 			result = r.run(r.ctx, job)
 			<-lane
-		case <-stale:
+		case <-time.After(r.staleAfter):
 		case <-r.ctx.Done():
 		}
 		report(result)

@@ -34,6 +34,17 @@ exporters: {otlp_grpc: {endpoint: %q}}
 service: {pipelines: {traces: {processors: [%s]}}}`, strings.Join(statements, ", "), sink.GRPC, strings.Join(processors, ", "))
 }
 
+// waitForAllOut allows for the summary that follows a span which came after its root had settled.
+func (c *collector) waitForAllOut(sink *Sink, sent int64) {
+	c.t.Helper()
+	Eventually(c.t, func() error {
+		if out := sink.Count.Load(); out < sent || out != sent+int64(c.metric("summaries")) {
+			return fmt.Errorf("%d spans have come out for %d", out, sent)
+		}
+		return nil
+	})
+}
+
 type usage struct{ cpuSeconds, peakMiB float64 }
 
 // measure starts a Collector and warms it up, then counts until the load's last span has come out.
@@ -45,8 +56,7 @@ func measure(b *testing.B, load Load, overlay string, processors ...string) usag
 	var sent int64
 	pass := func(load Load) {
 		sent += Send(b, c.GRPC, load)
-		WaitUntil(b, "every span has come out", func() bool { return sink.Count.Load() >= sent })
-		equal(b, "the number of spans out", sink.Count.Load(), sent)
+		c.waitForAllOut(sink, sent)
 	}
 	pass(AgentLoad(5, 5, 200_000))
 	before := c.CPU()
@@ -119,9 +129,11 @@ func BenchmarkSoak(b *testing.B) {
 		b.Logf("minute %d: %d spans in, %.0f MiB resident, of which the plugin has %.0f MiB; %.0f runs, %.0f deleted, %.0f store errors", minute, sent,
 			median(resident), c.metric("plugin_memory_bytes")/(1<<20), c.metric("runs"), c.metric("segments_deleted"), c.metric("store_errors"))
 	}
+	c.waitForAllOut(sink, sent)
+	summaries := int64(c.metric("summaries"))
 	c.stop()
-	b.Logf("%d spans in, %d out", sent, sink.Count.Load())
-	equal(b, "the number of spans out", sink.Count.Load(), sent)
+	b.Logf("%d spans in, %d out, %d summaries", sent, sink.Count.Load()-summaries, summaries)
+	equal(b, "the number of spans out", sink.Count.Load()-summaries, sent)
 	if warm, last := memory[1], memory[minutes-1]; last > warm*1.1 {
 		b.Errorf("memory grew from %.0f MiB in the second minute to %.0f MiB in the last", warm, last)
 	}
