@@ -1,6 +1,6 @@
 //! Reads one span into [`Facts`], whichever dialects it speaks.
 //!
-//! Each file in `known` is one [`Dialect`](dialect::Dialect): mostly tables of keys. Spans often speak
+//! Each file under `known` is one [`Dialect`](dialect::Dialect): mostly tables of keys. Spans often speak
 //! two at once, so all the tables are merged, and one pass over a span's attributes fills one set of
 //! fields. The first dialect to recognise the span says what kind it is.
 

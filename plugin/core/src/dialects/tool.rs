@@ -49,9 +49,10 @@ fn is_failure(result: Document<'_>, depth: usize) -> bool {
         let inner = Document::of(Value::String(&text));
         return is_printed_failure(&text) || (inner.is_object() && is_failure(inner, depth + 1));
     }
-    let (mut keys, mut has_error, mut denies_success, mut wrapped) = (0, false, false, None);
+    let (mut keys, mut is_wrapper, mut has_error, mut denies_success, mut wrapped) = (0, false, false, false, None);
     for (key, value) in result.entries() {
         keys += 1;
+        is_wrapper |= matches!(key, b"kwargs" | b"jsonrpc");
         match key {
             b"isError" | b"is_error" if value.scalar().flag() == Some(true) => return true,
             b"status" if value.word().is_some_and(|status| status.eq_ignore_ascii_case("error")) => return true,
@@ -64,7 +65,7 @@ fn is_failure(result: Document<'_>, depth: usize) -> bool {
             _ => {}
         }
     }
-    let is_wrapper = keys == 1 || result.get("kwargs").is_some() || result.get("jsonrpc").is_some();
+    is_wrapper |= keys == 1;
     (has_error && (is_wrapper || denies_success))
         || wrapped.is_some_and(|inner| is_wrapper && is_failure(inner, depth + 1))
 }

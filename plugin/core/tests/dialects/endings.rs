@@ -140,3 +140,15 @@ fn the_outcome_of_something_else_does_not_hide_a_failure() {
         expect(&[Span::agent(2).during(0, 9).failed(), other], json!({"outcome": "failed"}));
     }
 }
+
+#[test]
+fn a_tool_that_waits_for_approval_has_not_failed() {
+    let unconfirmed = json!({"error": "This tool call requires confirmation, please approve or reject."});
+    for tool in [
+        Span::tool(2, "refund").with("gcp.vertex.agent.tool_response", unconfirmed.to_string()),
+        Span::tool(2, "refund").with("pydantic_ai.tool.deferral.name", "ApprovalRequired"),
+        Span::tool(2, "refund").failed().with_event("exception", "exception.type", "GraphInterrupt"),
+    ] {
+        expect(&[tool], json!({"outcome": "escalated", "tool_errors": 0}));
+    }
+}

@@ -168,3 +168,19 @@ fn a_root_of_no_kind_can_name_the_run() {
         expect(&[root, Span::model(2)], json!({"name": "support"}));
     }
 }
+
+#[test]
+fn an_mcp_clients_span_is_part_of_the_frameworks_tool_call() {
+    let request = |id, method| span(id, "tools/call stock", json!({"mcp.method.name": method})).under(2);
+    let spans =
+        [Span::tool(2, "mcp__shop__stock").during(2, 9), request(3, "tools/list"), request(4, "tools/call").failed()];
+    expect(&spans, json!({"tool_sequence": ["mcp__shop__stock"], "tool_errors": 1}));
+}
+
+#[test]
+fn a_handoff_has_the_name_of_the_tool_that_the_model_called() {
+    let traceloop = json!({"traceloop.span.kind": "handoff", "gen_ai.handoff.to_agent": "Billing Desk"});
+    for handoff in [inferred(2, "handoff to Billing Desk", "TOOL"), span(2, "triage.handoff", traceloop)] {
+        expect(&[handoff], json!({"tool_sequence": ["transfer_to_billing_desk"]}));
+    }
+}

@@ -103,7 +103,10 @@ pub const DIALECT: Dialect = Dialect {
         (ToolCallId, &["gen_ai.tool.call.id"]),
         (Arguments, &["gen_ai.tool.call.arguments", "gen_ai.tool.arguments", "gen_ai.tool.input"]),
         (ArgumentsHash, &["gen_ai.tool.call.arguments.hash"]),
-        (Result, &["gen_ai.tool.call.result", "gen_ai.tool.result", "gen_ai.tool.output"]),
+        (
+            Result,
+            &["gen_ai.tool.call.result", "gen_ai.tool.result", "gen_ai.tool.output", "anthropic.tool_result.content"],
+        ),
         (ResultSize, &["gen_ai.tool.call.result.size"]),
         (ErrorType, &["error.type"]),
     ],
@@ -138,6 +141,7 @@ pub const DIALECT: Dialect = Dialect {
         "gen_ai.evaluation.explanation",
         "gen_ai.input.messages.N",
         "gen_ai.output.messages.N",
+        "anthropic.tool_result.content",
     ],
     event_content: &[(
         "gen_ai.",
@@ -150,7 +154,8 @@ pub const DIALECT: Dialect = Dialect {
 fn kind(reading: &Reading<'_>) -> Option<Kind> {
     Some(match reading.text(Operation)? {
         "chat" | "generate_content" | "text_completion" | "realtime_inference" => Kind::Model,
-        // Semantic Kernel's names.
+        // Names that producers use beside the standard ones.
+        "completion" | "chat_completion" | "chat.completion" => Kind::Model,
         "chat.completions" | "chat.streaming_completions" | "text.completions" | "text.streaming_completions" => {
             Kind::Model
         }
