@@ -35,6 +35,12 @@ static_resources:
                 normalize_path: true
                 # Ends the requests that a VM was holding when it trapped.
                 stream_idle_timeout: 60s
+                # While it has no sound configuration for the filter, Envoy answers 500, which senders
+                # do not retry.
+                local_reply_config:
+                  mappers:
+                    - filter: {response_flag_filter: {flags: [NFCF]}}
+                      status_code: 503
                 route_config:
                   virtual_hosts:
                     - name: otlp

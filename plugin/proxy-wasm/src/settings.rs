@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use runfold_core::pattern::Pattern;
 use serde::{Deserialize, Deserializer, de};
 
+use crate::document;
 use crate::framing::{GRPC_PATH, Protocol};
 
 /// A request is in memory up to three times over while it is rewritten, and Envoy allows 1 GiB.
@@ -69,9 +70,7 @@ pub struct Upstream {
 
 impl Settings {
     pub fn parse(configuration: &[u8]) -> Result<Self, String> {
-        let document: serde_json::Value = serde_json::from_slice(configuration).map_err(|error| {
-            format!("give the configuration as a google.protobuf.Struct, or as JSON in a StringValue: {error}")
-        })?;
+        let document = document::read(configuration)?;
         let mut settings: Self = serde_path_to_error::deserialize(document).map_err(|error| error.to_string())?;
         settings.metadata_keys.iter_mut().for_each(|key| key.make_ascii_lowercase());
         settings.metadata_keys.sort();
@@ -221,7 +220,6 @@ pub mod tests {
             let message = with(path, value).unwrap_err();
             assert!(message.starts_with(path), "{message}");
         }
-        assert!(Settings::parse(b"store: {}").unwrap_err().contains("google.protobuf.Struct"));
     }
 
     #[test]

@@ -39,7 +39,7 @@ pub fn random() -> Option<u64> {
 }
 
 pub fn log(level: LogLevel, message: &str) {
-    let _ = hostcalls::log(level, &format!("runfold: {message}"));
+    let _ = hostcalls::log(level, message);
 }
 
 pub fn tick_every(period: Duration) {
