@@ -93,7 +93,7 @@ func moduleWithMemory(t testing.TB, mebibytes uint64) string {
 
 // interrupted has one root waiting and one run under way when the VM is lost, and returns the
 // former as it arrived. The latter must say that it is partial, and keep its payloads.
-func interrupted(t *testing.T, module string, loseVM func(*envoy)) (*envoy, Span) {
+func interrupted(t *testing.T, module string, loseVM func(*envoy)) (*envoy, *S3, Span) {
 	const rules = "payloads: {keep_percent: 0}\n"
 	e, s3, sink := rig(t, setup{module: module, rules: rules + patientRules})
 	agent := e.agent(GRPC, nil)
@@ -117,25 +117,28 @@ func interrupted(t *testing.T, module string, loseVM func(*envoy)) (*envoy, Span
 	RequireOnce(t, got, agent.SentSpans())
 	s3.RequireResolved(got.OfTrace(running.Trace))
 	s3.RequireResolved(got.OfTrace(waiting.Trace))
-	return e, got.OfTrace(waiting.Trace).Where(func(span Span) bool { return span.Attributes["agent.kind"] == "root" })[0]
+	return e, s3, got.OfTrace(waiting.Trace).Where(func(span Span) bool { return span.Attributes["agent.kind"] == "root" })[0]
 }
 
 func TestAModuleSwapLosesNoSpanAndMarksOpenRuns(t *testing.T) {
 	t.Parallel()
-	e, root := interrupted(t, "", func(e *envoy) {
+	e, s3, root := interrupted(t, "", func(e *envoy) {
 		e.module = moduleWithMemory(t, 1000)
 		e.reload()
 	})
 	equal(t, "the waiting root's turns", root.Attributes["agent.run.turns"], any(int64(3)))
-	e.waitForStat("cluster.store.upstream_rq_active", 0)
+	WaitUntil(t, "its record is written", func() bool { return len(s3.Keys("runs/", root.Trace)) == 1 })
 	e.waitFor("roots_without_totals", 0)
 }
 
 func TestATrapLosesNoSpanAndMarksOpenRuns(t *testing.T) {
 	t.Parallel()
-	e, root := interrupted(t, moduleWithMemory(t, 64), func(e *envoy) {
-		got := send(t, "POST", e.HTTP, "/v1/traces", gzipped(make([]byte, 60<<20)), "Content-Type", protobufType, "Content-Encoding", "gzip")
-		equal(t, "the status of the request that exhausts memory", got.status, 503)
+	e, _, root := interrupted(t, moduleWithMemory(t, 64), func(e *envoy) {
+		huge := make([]byte, 63<<20)
+		got := send(t, "POST", e.HTTP, "/v1/traces", gzipped(huge), "Content-Type", protobufType, "Content-Encoding", "gzip")
+		equal(t, "the status when there is no memory to inflate into", got.status, 503)
+		got = send(t, "POST", e.HTTP, "/v1/traces", huge, "Content-Type", protobufType)
+		equal(t, "the status when there is no memory for the body", got.status, 503)
 		e.WaitForOutput("unreachable", 1)
 	})
 	equal(t, "the waiting root's turns", root.Attributes["agent.run.turns"], nil)

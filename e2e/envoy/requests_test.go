@@ -65,6 +65,13 @@ func TestEveryFormOfRequestIsProcessed(t *testing.T) {
 		zipped := send(t, "POST", e.HTTP, "/v1/traces", gzipped(encoded(t, next(), contentType)), "Content-Type", contentType, "Content-Encoding", "gzip")
 		equal(t, "the status of gzipped "+contentType, zipped.status, 200)
 	}
+	// Nothing is left of a request that has only a root.
+	onlyRoot := func() ptrace.Traces {
+		sent = append(sent, recorded(t, func(agent *Agent) { agent.Begin().Finish() }))
+		return sent[len(sent)-1]
+	}
+	PostAll(t, e.HTTP, onlyRoot())
+	Must(t, export(t, e.GRPC, onlyRoot()))
 	Must(t, export(t, e.GRPC, next()))
 	Must(t, export(t, e.GRPC, next(), grpc.UseCompressor("gzip")))
 	Must(t, export(t, e.GRPC, ptrace.NewTraces()))
@@ -147,11 +154,9 @@ func TestBadRequestsAreRejectedWithTheirCauseAndGoNoFurther(t *testing.T) {
 
 func TestTwoWorkersAreRefused(t *testing.T) {
 	t.Parallel()
-	sink := StartSink(t)
+	sink, batch := StartSink(t), recorded(t, oneRun)
 	e := start(t, setup{workers: 2}, sink)
 	const advice = "Envoy has 2 workers, and each would count only part of a run; start it with --concurrency 1"
-	e.WaitForOutput(advice, 1)
-	batch := recorded(t, oneRun)
 	for range 10 {
 		got := send(t, "POST", e.HTTP, "/v1/traces", encoded(t, batch, protobufType), "Content-Type", protobufType)
 		equal(t, "the status", got.status, 503)
@@ -160,6 +165,7 @@ func TestTwoWorkersAreRefused(t *testing.T) {
 		equal(t, "the code", refusal.Code(), codes.Unavailable)
 		contains(t, refusal.Message(), advice)
 	}
+	e.WaitForOutput(advice, 1)
 	e.waitFor("requests_refused", 20)
 	equal(t, "the number of spans that went on", sink.Count.Load(), 0)
 }

@@ -149,13 +149,16 @@ func TestAStoreThatHangsStallsNoOtherTraffic(t *testing.T) {
 	ordinary := recorded(t, func(agent *Agent) { agent.Ordinary() })
 	PostAll(t, e.HTTP, ordinary)
 	equal(t, "the number of spans that went on", int(sink.Count.Load()), ordinary.SpanCount())
-	// The calls of the old configuration must outlast it.
-	e.rules += "version: second\n"
-	e.reload()
+	// The held request outlasts a change of rules, and a change back.
+	for _, rules := range []string{e.rules + "version: second\n", e.rules} {
+		e.rules = rules
+		e.reload()
+	}
 
 	s3.Process.Signal(syscall.SIGCONT)
 	wait()
 	s3.RequireResolved(sink.WaitFor(agent.SentSpans()).OfTrace(run.Trace))
+	equal(t, "the rules' version", sink.WaitForTotals(run.Trace)["rules_version"], "default")
 	e.waitFor("requests_refused", 0)
 
 	e.settings = []string{"cluster: store", "cluster: store\n              timeout: 200ms"}

@@ -1,6 +1,6 @@
 //! Takes a batch out of a request's body, and puts one back in the same form.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use flate2::bufread::{GzEncoder, MultiGzDecoder, ZlibDecoder, ZlibEncoder};
 use serde::Deserialize;
@@ -76,7 +76,10 @@ impl Compression {
         };
         let mut inflated = Vec::new();
         let read = decoder.take(limit as u64 + 1).read_to_end(&mut inflated);
-        read.map_err(|error| Cause::Malformed.because(format!("cannot inflate the body: {error}")))?;
+        read.map_err(|error| {
+            let cause = if error.kind() == ErrorKind::OutOfMemory { Cause::Unavailable } else { Cause::Malformed };
+            cause.because(format!("cannot inflate the body: {error}"))
+        })?;
         // It may be held for seconds, and growing has left up to as much again unused.
         inflated.shrink_to_fit();
         Ok(inflated)

@@ -69,12 +69,14 @@ impl Roll {
         self.missed_beats.insert(id, MAX_MISSED_BEATS);
     }
 
-    /// Whether a VM may take a request. Only a higher rank takes over, so two never take turns.
+    /// Whether a VM may take a request. Only a higher rank ousts a live one, so two never take turns.
     pub fn ask(&mut self, member: Member, now: Instant) -> Turn {
         self.missed_beats.insert(member.id, 0);
         let turn = match (self.too_many_workers(), self.server) {
             (Some(workers), _) => return Turn::TooManyWorkers(workers),
-            (_, Some((server, _))) if server.rank > member.rank => return Turn::Replaced,
+            (_, Some((server, _))) if server.rank > member.rank && self.missed_beats.contains_key(&server.id) => {
+                return Turn::Replaced;
+            }
             (_, Some((server, _))) if server.id == member.id => Turn::Serve,
             (_, Some((_, served_at))) => Turn::TakeOver(served_at),
             (_, None) => Turn::Begin,
@@ -147,15 +149,16 @@ mod tests {
 
         let old = Member { rank: roll.new_member().rank, ..old };
         assert_eq!([roll.ask(old, 5), roll.ask(new, 6)], [Turn::TakeOver(3), Turn::Replaced]);
-        roll.leave(new.id);
-        assert_eq!(roll.beat(main.id), [new.id]);
+        roll.leave(old.id);
+        assert_eq!(roll.beat(main.id), [old.id]);
+        assert_eq!(roll.ask(new, 7), Turn::TakeOver(5));
     }
 
     #[test]
     fn a_vm_that_trapped_is_struck_off_once() {
         let mut roll = Roll::default();
         let [main, trapped] = load(&mut roll);
-        assert_eq!(beat(&mut roll, &[main], MAX_MISSED_BEATS), []);
+        assert!(beat(&mut roll, &[main], MAX_MISSED_BEATS).is_empty());
         assert_eq!(beat(&mut roll, &[main], MAX_MISSED_BEATS), [trapped.id]);
     }
 }

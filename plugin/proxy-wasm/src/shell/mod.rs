@@ -85,20 +85,15 @@ enum Stage {
     Other,
     Arriving(Request),
     /// The VM has it, or has refused it.
-    Handled {
-        ticket: Option<u64>,
-    },
+    Handled,
 }
 
 impl Stream {
-    /// The whole body is in Envoy's buffer.
     fn arrived(&mut self) -> Action {
-        let Stage::Arriving(request) = std::mem::replace(&mut self.stage, Stage::Handled { ticket: None }) else {
-            return Action::Pause;
-        };
-        let (action, ticket) = with_vm(|vm| vm.receive(request)).unwrap_or((Action::Pause, None));
-        self.stage = Stage::Handled { ticket };
-        action
+        match std::mem::replace(&mut self.stage, Stage::Handled) {
+            Stage::Arriving(request) => with_vm(|vm| vm.receive(request)).unwrap_or(Action::Pause),
+            _ => Action::Pause,
+        }
     }
 }
 
@@ -110,7 +105,7 @@ impl HttpContext for Stream {
             return Action::Continue;
         }
         let request = with_vm(|vm| vm.admit(self.id, &headers)).flatten();
-        self.stage = request.map_or(Stage::Handled { ticket: None }, Stage::Arriving);
+        self.stage = request.map_or(Stage::Handled, Stage::Arriving);
         Action::Pause
     }
 
@@ -119,10 +114,10 @@ impl HttpContext for Stream {
             Stage::Other => return Action::Continue,
             Stage::Arriving(request) => {
                 if with_vm(|vm| vm.grow(request, size)) != Some(true) {
-                    self.stage = Stage::Handled { ticket: None };
+                    self.stage = Stage::Handled;
                 }
             }
-            Stage::Handled { .. } => {}
+            Stage::Handled => {}
         }
         if is_whole { self.arrived() } else { Action::Pause }
     }
@@ -137,8 +132,8 @@ impl Context for Stream {
     fn on_done(&mut self) -> bool {
         match &self.stage {
             Stage::Arriving(request) => with_vm(|vm| vm.never_arrived(request)),
-            Stage::Handled { ticket: Some(ticket) } => with_vm(|vm| vm.abandon(*ticket)),
-            _ => None,
+            Stage::Handled => with_vm(|vm| vm.abandon(self.id)),
+            Stage::Other => None,
         };
         true
     }

@@ -56,20 +56,33 @@ impl Vm {
         checked.map_err(|refusal| self.refuse(request.form.protocol, &refusal)).is_ok()
     }
 
-    /// Returns what Envoy is to do with the request, and its ticket if it is held.
-    pub fn receive(&mut self, request: Request) -> (Action, Option<u64>) {
+    /// The whole body is in Envoy's buffer.
+    pub fn receive(&mut self, request: Request) -> Action {
+        if let Some(early) = &mut self.early {
+            early.push(request);
+            return Action::Pause;
+        }
         let (protocol, now) = (request.form.protocol, envoy::now());
         let outcome = self.prepare(&request, now).and_then(|prepared| {
             let ticket = prepared.ticket;
             let held = self.queue_work(request, prepared, now);
             if held.tasks_left == 0 {
-                return self.commit(ticket, &held, now).map(|()| (Action::Continue, None));
+                return self.commit(ticket, &held, now).map(|()| Action::Continue);
             }
             self.held.insert(ticket, held);
             self.wake();
-            Ok((Action::Pause, Some(ticket)))
+            Ok(Action::Pause)
         });
-        outcome.map_err(|refusal| self.refuse(protocol, &refusal)).unwrap_or((Action::Pause, None))
+        outcome.map_err(|refusal| self.refuse(protocol, &refusal)).unwrap_or(Action::Pause)
+    }
+
+    /// This leaves the current context.
+    pub fn receive_early_requests(&mut self) {
+        for request in self.early.take().into_iter().flatten() {
+            if envoy::enter(request.context) && self.receive(request) == Action::Continue {
+                let _ = hostcalls::resume_http_request();
+            }
+        }
     }
 
     fn prepare(&mut self, request: &Request, now: Instant) -> Result<Prepared, Refusal> {
@@ -91,6 +104,9 @@ impl Vm {
             return Err(Cause::Unavailable.because("max_held_mib is reached: the store or the upstream is behind"));
         }
         let body = envoy::buffer(BufferType::HttpRequestBody, request.size);
+        if body.len() != request.size {
+            return Err(Cause::Unavailable.because("Envoy did not hand over the whole body"));
+        }
         let batch = request.form.unpack(body, self.settings.max_request_bytes())?;
         Ok(self.engine.prepare(batch, request.partition.as_bytes(), now)?)
     }
@@ -157,8 +173,9 @@ impl Vm {
     }
 
     /// The request has ended. If it is still held, its sender hung up.
-    pub fn abandon(&mut self, ticket: u64) {
-        if self.held.remove(&ticket).is_some() {
+    pub fn abandon(&mut self, context: u32) {
+        self.early.iter_mut().for_each(|early| early.retain(|request| request.context != context));
+        for (ticket, _) in self.held.extract_if(|_, held| held.request.context == context) {
             self.engine.abort(ticket, envoy::now());
         }
     }

@@ -1,15 +1,16 @@
 //! One VM's state, and its life: configurations, ticks and the end.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use proxy_wasm::hostcalls;
 use proxy_wasm::types::LogLevel;
-use runfold_core::{Action, Engine, Host, Instant, Job, Spans, Work};
+use runfold_core::{Action, Counter, Engine, Host, Instant, Job, Spans, Work};
 
 use super::calls::Calls;
 use super::envoy::{self, SharedData};
-use super::requests::{Held, too_many_workers};
+use super::requests::{Held, Request, too_many_workers};
 use super::stats::{Stats, Trouble, plain};
 use crate::http::Answer;
 use crate::outbox::{Address, Outbox};
@@ -19,6 +20,8 @@ use crate::settings::Settings;
 
 const BEAT: Duration = Duration::from_millis(250);
 const AT_ONCE: Duration = Duration::from_millis(1);
+/// Envoy gives a worker requests while others are still starting. By this beat they are on the roll.
+const FIRST_BEAT_OF_SERVICE: u64 = 5;
 /// By this beat, a VM that was only being replaced has left the roll.
 const BEAT_OF_WARNING: u64 = 8;
 /// Requests wait while a beat lasts.
@@ -27,16 +30,19 @@ const PAGES_PER_BEAT: usize = 16;
 pub struct Vm {
     pub member: Member,
     pub started_at: Instant,
-    pub settings: Settings,
+    /// Those of the last root context.
+    pub settings: Rc<Settings>,
     pub engine: Engine,
     pub outbox: Outbox<SharedData>,
     pub calls: Calls,
+    /// Requests that wait for [`FIRST_BEAT_OF_SERVICE`]; `None` after it.
+    pub early: Option<Vec<Request>>,
     /// By ticket.
     pub held: HashMap<u64, Held>,
     pub stats: Stats,
     /// The root contexts in use. The last one ticks and makes every call, since the answer to a
     /// request's own call is lost if its sender hangs up.
-    roots: Vec<u32>,
+    roots: Vec<(u32, Rc<Settings>)>,
     is_waking: bool,
     beats: u64,
     beat_at: Instant,
@@ -48,16 +54,18 @@ impl Vm {
         let mut engine = Engine::new(Host { seed, store_url: settings.store.url.text(), hashes_payloads: false });
         apply(&mut engine, &settings)?;
         let member = envoy::with_roll(Roll::new_member);
+        let settings = Rc::new(settings);
         let mut vm = Self {
             member,
             started_at: envoy::now(),
-            settings,
+            settings: settings.clone(),
             engine,
             outbox: Outbox::new(SharedData, member.id),
             calls: Calls::default(),
+            early: Some(Vec::new()),
             held: HashMap::new(),
             stats: Stats::default(),
-            roots: vec![root],
+            roots: vec![(root, settings)],
             is_waking: false,
             beats: 0,
             beat_at: 0,
@@ -67,30 +75,41 @@ impl Vm {
     }
 
     pub fn reconfigure(&mut self, root: u32, settings: Settings) -> Result<(), String> {
+        let settings = Rc::new(settings);
+        self.switch_to(settings.clone())?;
+        self.member.rank = envoy::with_roll(Roll::new_member).rank;
+        self.roots.retain(|(other, _)| *other != root);
+        self.roots.push((root, settings));
+        self.wake();
+        Ok(())
+    }
+
+    fn switch_to(&mut self, settings: Rc<Settings>) -> Result<(), String> {
         apply(&mut self.engine, &settings)?;
         if settings.metadata_keys != self.settings.metadata_keys {
             // The rest of each open run will be filed under another partition.
             self.engine.state_lost(envoy::now());
         }
         self.settings = settings;
-        self.member.rank = envoy::with_roll(Roll::new_member).rank;
-        self.roots.retain(|&other| other != root);
-        self.roots.push(root);
+        // Any tick that was asked for is the former root context's.
         self.is_waking = false;
-        self.wake();
         Ok(())
+    }
+
+    fn ticking_root(&self) -> Option<u32> {
+        self.roots.last().map(|(root, _)| *root)
     }
 
     /// Asks for a tick at once. This leaves the current context.
     pub fn wake(&mut self) {
-        if !self.is_waking && self.roots.last().is_some_and(|&root| envoy::enter(root)) {
+        if !self.is_waking && self.ticking_root().is_some_and(envoy::enter) {
             self.is_waking = true;
             envoy::tick_every(AT_ONCE);
         }
     }
 
     pub fn tick(&mut self, root: u32) {
-        if self.roots.last() != Some(&root) {
+        if self.ticking_root() != Some(root) {
             return envoy::tick_every(Duration::ZERO);
         }
         if std::mem::take(&mut self.is_waking) {
@@ -113,6 +132,9 @@ impl Vm {
         if let (BEAT_OF_WARNING, Some(workers)) = (self.beats, workers) {
             envoy::log(LogLevel::Error, &too_many_workers(workers));
         }
+        if self.beats == FIRST_BEAT_OF_SERVICE {
+            self.receive_early_requests();
+        }
         let bare_roots = gone.into_iter().map(|vm| self.outbox.adopt(vm)).sum();
         self.stats.note(
             Trouble::RootsWithoutTotals,
@@ -124,7 +146,7 @@ impl Vm {
         for job in self.collect(PAGES_PER_BEAT, |engine| engine.tick(now)) {
             self.calls.queue_job(job, self.store_deadline(now));
         }
-        self.publish(is_server);
+        self.stats.publish(self.counters(), is_server);
     }
 
     /// Fetches the work that is due, posts its spans and returns its jobs.
@@ -152,20 +174,21 @@ impl Vm {
         jobs
     }
 
-    fn publish(&mut self, sets_gauges: bool) {
+    fn counters(&self) -> Vec<Counter> {
         let mut counters = self.engine.counters();
         counters.push(plain("held_spans", self.outbox.count() as u64, true));
         counters.push(plain("held_bytes", self.held_bytes() as u64, true));
-        self.stats.publish(counters, sets_gauges);
+        counters
     }
 
     pub fn answered(&mut self, root: u32, token: u32, answer: &Answer) {
         let now = envoy::now();
         self.end_call(token, answer, now);
-        if self.roots.last() == Some(&root) {
+        if self.ticking_root() == Some(root) {
             return self.start_calls(root, now);
         }
-        if !self.roots.contains(&root) && !self.calls.await_answers_at(root) && envoy::enter(root) {
+        let is_retired = self.roots.iter().all(|(other, _)| *other != root);
+        if is_retired && !self.calls.await_answers_at(root) && envoy::enter(root) {
             let _ = hostcalls::done();
         }
         self.wake();
@@ -174,14 +197,14 @@ impl Vm {
     /// A configuration is no longer in use. Says whether its context may go now: Envoy would cancel
     /// the calls that it has made.
     pub fn retire(&mut self, root: u32) -> bool {
-        let was_ticking = self.roots.last() == Some(&root);
-        self.roots.retain(|&other| other != root);
-        if self.roots.is_empty() {
+        let was_ticking = self.ticking_root() == Some(root);
+        self.roots.retain(|(other, _)| *other != root);
+        let Some((_, earlier)) = self.roots.last() else {
             self.hand_over();
             return true;
-        }
-        if was_ticking {
-            self.is_waking = false;
+        };
+        // Envoy goes back to a configuration that is still in use without giving it again.
+        if was_ticking && self.switch_to(earlier.clone()).is_ok() {
             self.wake();
         }
         !self.calls.await_answers_at(root)
@@ -195,8 +218,13 @@ impl Vm {
         for job in jobs.into_iter().filter(|job| job.action == Action::Put) {
             self.outbox.post(Address::Store { key: job.key }, job.body);
         }
-        self.publish(false);
-        envoy::with_roll(|roll| roll.leave(self.member.id));
+        let was_server = envoy::with_roll(|roll| {
+            roll.leave(self.member.id);
+            roll.is_server(self.member.id)
+        });
+        let mut counters = self.counters();
+        counters.iter_mut().filter(|counter| counter.gauge).for_each(|gauge| gauge.value = 0);
+        self.stats.publish(counters, was_server);
     }
 }
 
