@@ -55,4 +55,5 @@ clean:
 	rm -rf dist $(TARGET)
 
 include collector/collector.mk
+include plugin/proxy-wasm/envoy.mk
 include host-test/page-test/page.mk

@@ -111,6 +111,7 @@ func interrupted(t *testing.T, module string, loseVM func(*envoy)) (*envoy, *S3,
 
 	totals := sink.WaitForTotals(running.Trace)
 	equal(t, "whether the run under way is partial", totals["anomaly.partial"], true)
+	equal(t, "whether its cost is complete", totals["cost_complete"], false)
 	equal(t, "whether a later run is partial", sink.WaitForTotals(later.Trace)["anomaly.partial"], nil)
 	e.waitFor("segments_deleted", 1)
 	got := sink.WaitFor(agent.SentSpans())

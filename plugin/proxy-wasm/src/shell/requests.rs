@@ -1,7 +1,6 @@
 //! A trace request's way through the filter: read, held while its payloads are stored, rewritten.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use proxy_wasm::hostcalls;
 use proxy_wasm::types::{Action, BufferType};
@@ -16,9 +15,6 @@ use crate::http::Headers;
 use crate::partition;
 use crate::refusal::{Cause, Refusal};
 use crate::roll::Turn;
-
-/// A root can end this long before another VM's last request, and still arrive after it.
-const EXPORT_DELAY_SECONDS: u64 = 30;
 
 pub struct Request {
     context: u32,
@@ -89,10 +85,7 @@ impl Vm {
         match envoy::with_roll(|roll| roll.ask(self.member, now)) {
             Turn::Serve => {}
             Turn::Begin => self.engine.state_lost(self.started_at),
-            Turn::TakeOver(served_at) => {
-                let moments = (0..EXPORT_DELAY_SECONDS).rev().map(|seconds| envoy::nanos(Duration::from_secs(seconds)));
-                moments.for_each(|before| self.engine.state_lost(served_at.saturating_sub(before)));
-            }
+            Turn::TakeOver(served_at) => self.engine.crashed(served_at),
             Turn::TooManyWorkers(workers) => return Err(Cause::Unavailable.because(too_many_workers(workers))),
             Turn::Replaced => {
                 let message =

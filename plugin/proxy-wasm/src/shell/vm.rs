@@ -88,7 +88,7 @@ impl Vm {
         apply(&mut self.engine, &settings)?;
         if settings.metadata_keys != self.settings.metadata_keys {
             // The rest of each open run will be filed under another partition.
-            self.engine.state_lost(envoy::now());
+            self.engine.crashed(envoy::now());
         }
         self.settings = settings;
         // Any tick that was asked for is the former root context's.
