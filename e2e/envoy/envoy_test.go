@@ -59,13 +59,14 @@ func start(t testing.TB, s setup, sink *Sink) *envoy {
 	s.store = cmp.Or(s.store, FreeAddress(t))
 	s.backendGRPC, s.backendHTTP = cmp.Or(s.backendGRPC, sink.GRPC), cmp.Or(s.backendHTTP, sink.HTTP)
 	s.rules, s.module = cmp.Or(s.rules, quickRules), cmp.Or(s.module, Path(t, "dist/runfold-envoy.wasm"))
-	e := &envoy{setup: s, t: t, GRPC: FreeAddress(t), HTTP: FreeAddress(t), admin: FreeAddress(t), folder: t.TempDir()}
+	e := &envoy{setup: s, t: t, folder: t.TempDir()}
 
 	changes := append([]string{
 		"examples/envoy/runfold.yaml", e.writeFilter(), "example-key", S3AccessKey, "example-secret", S3SecretKey,
 	}, s.bootstrap...)
+	// Envoy picks its own ports: it compiles for seconds before it listens, and could lose given ones.
 	for port, address := range map[int]string{
-		4317: e.GRPC, 4318: e.HTTP, 9901: e.admin, 9000: s.store, 14317: s.backendGRPC, 14318: s.backendHTTP,
+		4317: ":0", 4318: ":0", 9901: ":0", 9000: s.store, 14317: s.backendGRPC, 14318: s.backendHTTP,
 	} {
 		_, ours, _ := net.SplitHostPort(address)
 		changes = append(changes, fmt.Sprintf("port_value: %d}", port), "port_value: "+ours+"}")
@@ -76,10 +77,18 @@ func start(t testing.TB, s setup, sink *Sink) *envoy {
 	install.Stderr = os.Stderr
 	program, err := install.Output()
 	Must(t, err)
+	adminFile := filepath.Join(e.folder, "admin")
 	e.Process = Start(t, nil, strings.TrimSpace(string(program)), "-c", bootstrap, "--disable-hot-restart",
-		"--concurrency", strconv.Itoa(max(1, s.workers)), "--log-level", "warn")
-	e.WaitListening(e.admin)
+		"--concurrency", strconv.Itoa(max(1, s.workers)), "--log-level", "warn", "--admin-address-path", adminFile)
+	WaitUntil(t, "Envoy has its admin port", func() bool {
+		address, _ := os.ReadFile(adminFile)
+		e.admin = string(address)
+		return e.admin != ""
+	})
 	e.waitForStat("listener_manager.workers_started", 1)
+	addresses := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindAllString(e.adminPage("/listeners"), -1)
+	equal(t, "the number of Envoy's OTLP ports", len(addresses), 2)
+	e.GRPC, e.HTTP = addresses[0], addresses[1]
 	return e
 }
 
