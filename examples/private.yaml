@@ -4,7 +4,7 @@
 # and the types of their errors.
 #
 # These rules act on agent spans and a run's root. Other spans, such as HTTP or database calls, pass as they came, and so
-# do span names and resource attributes.
+# do the names of spans and events, and resource attributes.
 
 version: private-1
 
@@ -23,3 +23,4 @@ payloads:
     - error.message
     - metadata
     - logfire.msg
+    - gen_ai.headers

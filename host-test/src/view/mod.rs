@@ -28,7 +28,7 @@ pub struct View {
 }
 
 impl View {
-    /// Replays all the input, and keeps the traces whose ids start with `prefix`. Input with no run at all is an error.
+    /// Replays all the input, and keeps the traces that `prefix` names. Input with no run at all is an error.
     pub fn replay(replay: &mut Replay, inputs: Inputs, prefix: &str) -> Result<Self> {
         let mut sink = (Runs::default(), Traces { prefix, by_id: BTreeMap::new(), spans_seen: 0 });
         let mut folded_earlier = HashSet::new();
@@ -49,7 +49,7 @@ impl View {
             text::count(traces.spans_seen, "span")
         );
 
-        let wanted = |record: &Result<Record>| record.as_ref().map_or(true, |it| it.trace_id.starts_with(prefix));
+        let wanted = |record: &Result<Record>| record.as_ref().map_or(true, |it| is_named(&it.trace_id, prefix));
         let mut records: Vec<_> = runs.records().filter(wanted).collect::<Result<_>>()?;
         let counted: HashSet<_> = records.iter().map(|record| record.trace_id.clone()).collect();
         let (mut spans, mut without_totals) = (BTreeMap::new(), 0);
@@ -99,13 +99,14 @@ impl Sink for Traces<'_> {
         wire::for_each_span(batch, |encoded| {
             self.spans_seen += 1;
             let id = trace_id(encoded)?;
-            if !id.starts_with(self.prefix) {
+            if !is_named(&id, self.prefix) {
                 return Ok(());
             }
             let attributes = wire::attributes(encoded, number::SPAN_ATTRIBUTES)?;
             let span = Span::read(encoded, &attributes)?;
             let trace = self.by_id.entry(id).or_default();
-            let is_new = trace.span_ids.insert(span.span_id.clone());
+            let has_no_id = span.span_id.bytes().all(|digit| digit == b'0');
+            let is_new = has_no_id || trace.span_ids.insert(span.span_id.clone());
             // Of two copies of a root, only one has the totals.
             if is_new || marks::find(&attributes, "agent.run.outcome").is_some() {
                 trace.folded.add(&span, &attributes)?;
@@ -118,6 +119,11 @@ impl Sink for Traces<'_> {
     }
 }
 
+/// Jaeger and Tempo show an id without its leading zeros.
+fn is_named(trace_id: &str, prefix: &str) -> bool {
+    trace_id.starts_with(prefix) || trace_id.trim_start_matches('0') == prefix.trim_start_matches('0')
+}
+
 fn trace_id(span: &[u8]) -> Result<String> {
-    Ok(hex::encode(wire::one(span, number::TRACE_ID)?))
+    Ok(span::id(wire::one(span, number::TRACE_ID)?, 32))
 }

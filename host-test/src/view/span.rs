@@ -12,6 +12,7 @@ use crate::wire::{self, Attribute, number};
 /// Names, keys and error messages are cut to this.
 const MAX_TEXT_BYTES: usize = 400;
 const MAX_REFERENCE_BYTES: usize = 2048;
+const SPAN_ID_DIGITS: usize = 16;
 const STATUS_ERROR: [u8; 1] = [2];
 
 #[derive(Clone, Debug, Serialize)]
@@ -52,8 +53,12 @@ impl Span {
         }
         let parent = wire::one(span, number::PARENT_SPAN_ID)?;
         Ok(Self {
-            span_id: hex::encode(wire::one(span, number::SPAN_ID)?),
-            parent_span_id: if parent.iter().all(|&byte| byte == 0) { String::new() } else { hex::encode(parent) },
+            span_id: id(wire::one(span, number::SPAN_ID)?, SPAN_ID_DIGITS),
+            parent_span_id: if parent.iter().all(|&byte| byte == 0) {
+                String::new()
+            } else {
+                id(parent, SPAN_ID_DIGITS)
+            },
             name: cut(wire::one(span, number::NAME)?, MAX_TEXT_BYTES),
             kind: marks::kind(attributes).map(str::to_owned),
             // A span that lacks one of its times is drawn at the other.
@@ -63,6 +68,11 @@ impl Span {
             payloads,
         })
     }
+}
+
+/// A short id is padded on the left, as in a run's record.
+pub fn id(bytes: &[u8], digits: usize) -> String {
+    format!("{:0>digits$}", hex::encode(bytes))
 }
 
 /// Each `<key>.ref` or `<key>_ref` that has a hash or a size beside it. That leaves out the second

@@ -38,7 +38,7 @@ pub fn rows<'a>(spans: &'a [Span], record: &Record) -> Vec<Row<'a>> {
     let (mut tops, mut children) = (Vec::new(), vec![Vec::new(); spans.len()]);
     for (place, span) in by_start.iter().enumerate() {
         match places.get(&*span.parent_span_id) {
-            Some(&parent) if parent != place && !span.parent_span_id.is_empty() => children[parent].push(place),
+            Some(&parent) if parent != place => children[parent].push(place),
             _ => tops.push(place),
         }
     }

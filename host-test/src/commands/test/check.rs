@@ -36,13 +36,14 @@ impl Check {
             let usable = !items.is_empty() && items.iter().all(|item| text(item).is_some_and(|text| !text.is_empty()));
             usable.then_some(items).ok_or("a value, or a list of at least one")
         };
+        let scalar = operand.as_str().map_or_else(|| operand.clone(), unquoted);
         Some(match key {
-            "min" => operand.as_f64().map(Self::Min).ok_or("a number"),
-            "max" => operand.as_f64().map(Self::Max).ok_or("a number"),
+            "min" => scalar.as_f64().map(Self::Min).ok_or("a number"),
+            "max" => scalar.as_f64().map(Self::Max).ok_or("a number"),
             "contains" => items().map(Self::Contains),
             "excludes" => items().map(Self::Excludes),
             "starts_with" => text(operand).map(Self::StartsWith).ok_or("text"),
-            "present" => operand.as_bool().map(Self::Present).ok_or("true or false"),
+            "present" => scalar.as_bool().map(Self::Present).ok_or("true or false"),
             _ => return None,
         })
     }
@@ -72,11 +73,18 @@ fn equal(expected: &Value, actual: &Value) -> bool {
         }
         // Labels are text, but `user: 42` is how people write one.
         (Value::Number(number), Value::String(text)) => number.to_string() == *text,
+        // And some people quote everything.
+        (Value::String(text), Value::Number(_) | Value::Bool(_)) => equal(&unquoted(text), actual),
         (Value::Array(items), Value::Array(found)) => {
             items.len() == found.len() && items.iter().zip(found).all(|(item, one)| equal(item, one))
         }
         _ => expected == actual,
     }
+}
+
+/// The number or flag that some text spells; null for any other text.
+fn unquoted(text: &str) -> Value {
+    text.parse().map(Value::Number).ok().or(text.parse().map(Value::Bool).ok()).unwrap_or_default()
 }
 
 /// `None` for a value that cannot contain anything.

@@ -163,13 +163,14 @@ impl Reader<'_> {
     fn read(&self, written: &Map<String, Value>, path: &[&str]) -> Result<Checks> {
         let mut checks = Checks::new();
         for (key, value) in written {
-            let name = self.known.and(key.strip_prefix("agent.run.")).unwrap_or(key);
-            self.add(name, value, &[path, &[key]].concat(), &mut checks)?;
+            self.add(key, value, &[path, &[key]].concat(), &mut checks)?;
         }
         Ok(checks)
     }
 
     fn add(&self, key: &str, value: &Value, path: &[&str], checks: &mut Checks) -> Result<()> {
+        // Attributes spell a run's values one way, and conditions another.
+        let key = self.known.and(key.strip_prefix("agent.run.").or(key.strip_prefix("run."))).unwrap_or(key);
         let Value::Object(members) = value else {
             self.require_known(key, path)?;
             checks.push((key.to_owned(), Check::Equals(value.clone())));

@@ -89,6 +89,14 @@ fn every_span_of_a_broken_or_very_deep_tree_is_drawn_once() {
 }
 
 #[test]
+fn a_trace_with_a_short_id_has_its_spans() {
+    let spans = request(agent_run(1)).replace(&trace_id(1), "00f067aa0ba902b7");
+    for trace in ["", "000000000000000000f067", "00f067aa0ba902b7"] {
+        Folder::default().pipe(&format!("show - {trace}"), spans.clone()).exits(0).prints("call 1: gpt-4o");
+    }
+}
+
+#[test]
 fn a_spans_text_stays_text() {
     let text = "\x1b]0;title\x07\u{9b}2J\u{202e}\r\nOutcome";
     let mut root = Span::new(1, 1, text).with("tenant", text);

@@ -30,6 +30,8 @@ fn each_kind_of_expectation_passes_when_right_and_fails_when_wrong() {
     let pairs = [
         ("{outcome: completed}", "{outcome: failed}"),
         ("{agent.run.duration_ms: 2250}", "{agent.run.duration_ms: 2251}"),
+        ("{run: {turns: '1', cost_complete: 'true'}}", "{run.turns: '2'}"),
+        ("{turns: {max: '1'}}", "{turns: one}"),
         ("{cost_usd: 0.0035}", "{cost_usd: 0.00350001}"),
         ("{cost_usd: {min: 0.0035}}", "{cost_usd: {min: 0.0036}}"),
         ("{tokens: {in: {max: 1000}}}", "{tokens: {in: {max: 999}}}"),

@@ -74,7 +74,11 @@ function drawFigures(runs) {
     figure("Runs", number(runs.length), runs.length < allRuns.length ? `of ${number(allRuns.length)}` : ""),
     figure("Anomalous", number(anomalous), `${percent(anomalous, runs.length)} of runs`),
     figure("Total cost", dollars(cost, incomplete === 0), costNote),
-    spread("Median cost", (run) => run.cost, dollars),
+    spread(
+      "Median cost",
+      (run) => run.cost,
+      (value) => dollars(value, incomplete === 0),
+    ),
     spread("Median time", (run) => run.ms, duration),
     figure(
       "Tokens in",
