@@ -86,7 +86,7 @@ func BenchmarkAgainstStock(b *testing.B) {
 		}
 	}
 	// For memory, each holds all the runs at once, as it must to total a run that takes minutes.
-	const holding = "processors: {groupbytrace: {wait_duration: 10s}}"
+	const holding = "processors: {groupbytrace: {wait_duration: 15s}}"
 	figures := map[string]float64{
 		"collector_peak_mib":                        measure(b, agents, holding, "runfold").peakMiB,
 		"collector_groupbytrace_peak_mib":           measure(b, agents, holding, "groupbytrace").peakMiB,

@@ -32,10 +32,10 @@ func (m configMap) update(files map[string]string) {
 
 func TestRulesReloadInTheMiddleOfARun(t *testing.T) {
 	t.Parallel()
-	sink, files := StartSink(t), configMap{t, t.TempDir()}
+	s3, sink, files := StartS3(t), StartSink(t), configMap{t, t.TempDir()}
 	rules := filepath.Join(files.folder, "rules.yaml")
 	files.update(map[string]string{"rules.yaml": "version: first\n" + quickRules})
-	c := newCollector(t, setup{sink: sink}).configure("processors: {runfold: {rules: %q}}", rules).start()
+	c := newCollector(t, setup{s3: s3, sink: sink}).configure("processors: {runfold: {rules: %q}}", rules).start()
 	agent := c.agent(GRPC)
 	run := agent.Begin().Turns(2)
 	agent.Flush()
@@ -63,6 +63,7 @@ func TestRulesReloadInTheMiddleOfARun(t *testing.T) {
 	totals := sink.WaitForSameTotals(want).Totals()[run.Trace]
 	equal(t, "the rules' version", totals["rules_version"], "second")
 	equal(t, "the anomaly of the new rules", totals["anomaly.many_turns"], true)
+	s3.RequireResolved(sink.Spans())
 }
 
 func TestAPriceTableReloads(t *testing.T) {

@@ -85,8 +85,8 @@ func outlastGrace(t *testing.T, c *collector, s3 *S3) {
 
 func TestTheNextConsumerRefusesForAWhile(t *testing.T) {
 	t.Parallel()
-	sink := StartSink(t)
-	c := startCollector(t, setup{sink: sink})
+	s3, sink := StartS3(t), StartSink(t)
+	c := startCollector(t, setup{s3: s3, sink: sink})
 	sink.Refuse.Store(true)
 	overGRPC, overHTTP := c.agent(GRPC), c.agent(HTTP)
 	overGRPC.Begin().Turns(2).End()
@@ -104,6 +104,7 @@ func TestTheNextConsumerRefusesForAWhile(t *testing.T) {
 	c.stop()
 	RequireOnce(t, sink.Spans(), want)
 	requireCostAddsUp(t, sink.Spans(), want)
+	s3.RequireResolved(sink.Spans())
 }
 
 // requireCostAddsUp checks the sum that a budget would take: of every `cost_delta_usd` that arrived.

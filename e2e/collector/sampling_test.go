@@ -18,8 +18,8 @@ func outlastDecision(t *testing.T, c *collector, sink *Sink) {
 
 func TestEveryAgentSpanPassesTheSamplerExactlyOnce(t *testing.T) {
 	t.Parallel()
-	sink := StartSink(t)
-	c := startCollector(t, setup{sink: sink})
+	s3, sink := StartS3(t), StartSink(t)
+	c := startCollector(t, setup{s3: s3, sink: sink})
 	agent, others := c.agent(GRPC), c.agent(HTTP)
 
 	const ordinaryTraces = 2000
@@ -59,6 +59,7 @@ func TestEveryAgentSpanPassesTheSamplerExactlyOnce(t *testing.T) {
 	RequireOnce(t, got, sent.Where(isAgent))
 	RequireOnce(t, got, sent.OfTrace(long.Trace))
 	RequireOnce(t, got, sent.OfTrace(short.Trace))
+	s3.RequireResolved(got)
 	equal(t, "the long run's outcome", got.Totals()[long.Trace]["outcome"], "failed")
 	for span, count := range got.Counts() {
 		equal(t, "the count of "+span, count, 1)
