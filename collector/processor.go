@@ -103,6 +103,7 @@ func (p *tracesProcessor) resume() error {
 			return fmt.Errorf("state: %w", err)
 		}
 	}
+	p.resends.roots = saved.Resends
 	return p.host.resume(saved)
 }
 
@@ -156,7 +157,8 @@ func (p *tracesProcessor) Shutdown(ctx context.Context) error {
 
 	var err error
 	if p.state != nil {
-		if err = p.state.save(savedState{Lost: snapshot == nil, Snapshot: snapshot, Undelivered: undelivered}); err == nil {
+		saved := savedState{Lost: snapshot == nil, Snapshot: snapshot, Undelivered: undelivered, Resends: p.resends.all()}
+		if err = p.state.save(saved); err == nil {
 			p.settings.Logger.Info("Saved the open runs", zap.Int("undelivered_spans", len(undelivered)))
 			return nil
 		}

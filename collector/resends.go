@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"runfold/collector/internal/plugin"
@@ -21,26 +20,31 @@ const (
 // settled, the plugin passes the copy, which would reach the backend as a twin without totals.
 type expectedResends struct {
 	mutex sync.Mutex
-	roots map[spanKey]time.Time
+	roots map[string]time.Time
 	swept time.Time
 }
 
-type spanKey struct {
-	partition string
-	trace     pcommon.TraceID
-	span      pcommon.SpanID
+func spanKey(partition string, span ptrace.Span) string {
+	return span.TraceID().String() + "/" + span.SpanID().String() + "/" + partition
+}
+
+// all is for the state file: a restart often comes while the next consumer is refusing.
+func (e *expectedResends) all() map[string]time.Time {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return maps.Clone(e.roots)
 }
 
 func (e *expectedResends) expect(roots []plugin.WaitingRoot, partition string) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.roots == nil {
-		e.roots = map[spanKey]time.Time{}
+		e.roots = map[string]time.Time{}
 	}
 	for _, root := range roots {
 		if traces, err := unmarshal(root.Batch); err == nil && len(e.roots) < maxExpectedResends {
 			removeSpans(traces, func(span ptrace.Span) bool {
-				e.roots[spanKey{partition, span.TraceID(), span.SpanID()}] = time.Now()
+				e.roots[spanKey(partition, span)] = time.Now()
 				return false
 			})
 		}
@@ -54,11 +58,11 @@ func (e *expectedResends) removeFrom(traces ptrace.Traces, partition string) {
 		return
 	}
 	if time.Since(e.swept) > time.Minute {
-		maps.DeleteFunc(e.roots, func(_ spanKey, since time.Time) bool { return time.Since(since) > resendWindow })
+		maps.DeleteFunc(e.roots, func(_ string, since time.Time) bool { return time.Since(since) > resendWindow })
 		e.swept = time.Now()
 	}
 	removeSpans(traces, func(span ptrace.Span) bool {
-		_, expected := e.roots[spanKey{partition, span.TraceID(), span.SpanID()}]
+		_, expected := e.roots[spanKey(partition, span)]
 		return expected
 	})
 }

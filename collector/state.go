@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"go.opentelemetry.io/collector/component"
@@ -20,9 +21,10 @@ const stateFormat = 1
 type savedState struct {
 	Format int `json:"format"`
 	// Lost says that there were runs, and that no snapshot has them.
-	Lost        bool     `json:"lost,omitempty"`
-	Snapshot    []byte   `json:"snapshot,omitempty"`
-	Undelivered []parcel `json:"undelivered,omitempty"`
+	Lost        bool                 `json:"lost,omitempty"`
+	Snapshot    []byte               `json:"snapshot,omitempty"`
+	Undelivered []parcel             `json:"undelivered,omitempty"`
+	Resends     map[string]time.Time `json:"resends,omitempty"`
 }
 
 // stateFile belongs to one running processor. It has a snapshot only between a clean stop and the

@@ -3,6 +3,7 @@ package runfold
 import (
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
@@ -18,10 +19,16 @@ func stateHolding(t *testing.T, text string) *stateFile {
 }
 
 func TestTheFirstFormatIsReadOnce(t *testing.T) {
-	state := stateHolding(t, `{"format":1,"snapshot":"c25hcHNob3Q=","undelivered":[{"partition":"tenant=acme","batch":"cm9vdA=="}]}`)
+	state := stateHolding(t, `{"format":1,"snapshot":"c25hcHNob3Q=","undelivered":[{"partition":"tenant=acme","batch":"cm9vdA=="}],
+		"resends":{"01/02/tenant=acme":"2026-01-05T00:00:00Z"}}`)
 	saved, err := state.take(zap.NewNop())
 	require.NoError(t, err)
-	require.Equal(t, savedState{1, false, []byte("snapshot"), []parcel{{"tenant=acme", []byte("root")}}}, saved)
+	require.Equal(t, savedState{
+		Format:      1,
+		Snapshot:    []byte("snapshot"),
+		Undelivered: []parcel{{"tenant=acme", []byte("root")}},
+		Resends:     map[string]time.Time{"01/02/tenant=acme": time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)},
+	}, saved)
 	saved, err = state.take(zap.NewNop())
 	require.NoError(t, err)
 	require.Equal(t, savedState{Format: 1, Lost: true}, saved)

@@ -62,7 +62,8 @@ func newCollector(t testing.TB, s setup) *collector {
 	c.configure(`
 processors:
   runfold: {plugin: %q, rules: %q, state: %q, store: %q, store_timeout: 1m}
-  tail_sampling: {decision_wait: 2s}`, c.plugin, c.rules, c.state, store)
+  tail_sampling: {decision_wait: 2s}
+exporters: {otlp_grpc/agents: {timeout: 1m}, otlp_grpc/sampled: {timeout: 1m}}`, c.plugin, c.rules, c.state, store)
 	return c.configure("%s", cmp.Or(s.overlay, "{}"))
 }
 

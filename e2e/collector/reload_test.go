@@ -87,6 +87,9 @@ func TestAPriceTableReloads(t *testing.T) {
 	equal(t, "the cost of 1,001 tokens", cost(), 2002.0)
 }
 
+// customSection, at a component's end, makes another file of it.
+const customSection = "\x00\x06\x05other"
+
 func pluginBytes(t *testing.T) string {
 	component, err := os.ReadFile(Path(t, "dist/runfold.wasm"))
 	Must(t, err)
@@ -120,7 +123,6 @@ func TestAPluginSwapInTheMiddleOfRunsAndUploads(t *testing.T) {
 	open.ToolError()
 	answered := flushing(t, agent)
 	c.waitForMetric(1, "open_tickets")
-	const customSection = "\x00\x06\x05other"
 	WriteFile(t, plugin, component+customSection)
 	c.WaitForOutput("Loaded the plugin", 2)
 	s3.Process.Signal(syscall.SIGCONT)

@@ -145,11 +145,18 @@ func TestAStopWhileTheNextConsumerRefusesLosesNoRoot(t *testing.T) {
 	agent.Begin().Turns(1).End()
 	agent.Flush()
 	sink.Refuse.Store(true)
+	refused := NewAgent(t, GRPC, StartSink(t).GRPC, nil) // the test does its sending and resending
+	refused.Begin().Turns(1).End()
+	refused.Flush()
+	equal(t, "the answer", Post(t, c.HTTP, refused.Sent()[0], nil), http.StatusServiceUnavailable)
 	c.stop()
 	sink.Refuse.Store(false)
 
 	c.start()
-	RequireOnce(t, sink.WaitForSameTotals(Replay(t, c.rules, agent.Sent())), agent.SentSpans())
+	PostAll(t, c.HTTP, refused.Sent()...)
+	want := Replay(t, c.rules, slices.Concat(agent.Sent(), refused.Sent()))
+	RequireOnce(t, sink.WaitForSameTotals(want), want)
+	requireCostAddsUp(t, sink.Spans(), want)
 }
 
 func TestATrapLosesNoSpan(t *testing.T) {
