@@ -30,10 +30,12 @@ const (
 
 // setup says what differs from the example.
 type setup struct {
-	// store and backend are host:port; each is the real server's unless it is given.
+	// Each is host:port. By default the backends are the sink, and nothing listens at the store.
 	store, backendGRPC, backendHTTP string
 	rules, module                   string
-	workers                         int
+	// storeTimeout is by default long enough for a loaded machine.
+	storeTimeout string
+	workers      int
 	// settings and bootstrap are pairs of old and new text, for runfold.yaml and envoy.yaml.
 	settings, bootstrap []string
 }
@@ -110,6 +112,7 @@ const exampleRules = "(the example's)"
 
 func (e *envoy) writeFilter() string {
 	text := example(e.t, "runfold.yaml", append(append([]string{}, e.settings...),
+		"cluster: store", "cluster: store\n              timeout: "+cmp.Or(e.storeTimeout, "80s"),
 		"dist/runfold-envoy.wasm", e.module, "127.0.0.1:9000", e.store, "127.0.0.1:14318", e.backendHTTP))
 	if e.rules != exampleRules {
 		const indent = "              "

@@ -35,7 +35,7 @@ func TestRetentionDeletesOnlyOrdinaryRunsPayloads(t *testing.T) {
 
 func TestAFolderOfSeveralPagesIsDeleted(t *testing.T) {
 	t.Parallel()
-	e, s3, _ := rig(t, setup{rules: "payloads: {keep_percent: 0}\nruns: {settle: 300ms, grace: 1s}\nanomalies: {max_turns: 2000}\n"})
+	e, s3, _ := rig(t, setup{rules: deletingRules + "anomalies: {max_turns: 2000}\n"})
 	agent := e.agent(GRPC, nil)
 	run := agent.Begin()
 	for range 11 {
@@ -128,10 +128,7 @@ func TestADeletionThatFailedIsTriedAgain(t *testing.T) {
 
 func TestAStoreThatHangsStallsNoOtherTraffic(t *testing.T) {
 	t.Parallel()
-	e, s3, sink := rig(t, setup{
-		rules:    quickRules + "payloads: {on_store_error: retry}\n",
-		settings: []string{"cluster: store", "cluster: store\n              timeout: 80s"},
-	})
+	e, s3, sink := rig(t, setup{rules: quickRules + "payloads: {on_store_error: retry}\n"})
 	s3.Process.Signal(syscall.SIGSTOP)
 	agent := e.agent(GRPC, nil)
 	run := agent.Begin().Turns(2).End()
@@ -161,7 +158,7 @@ func TestAStoreThatHangsStallsNoOtherTraffic(t *testing.T) {
 	equal(t, "the rules' version", sink.WaitForTotals(run.Trace)["rules_version"], "default")
 	e.waitFor("requests_refused", 0)
 
-	e.settings = []string{"cluster: store", "cluster: store\n              timeout: 200ms"}
+	e.storeTimeout = "200ms"
 	e.reload()
 	s3.Process.Signal(syscall.SIGSTOP)
 	equal(t, "the status after store.timeout", Post(t, e.HTTP, recorded(t, oneRun), nil), 503)

@@ -60,7 +60,7 @@ func TestCapturedFrameworksGetReplaysTotalsAndHashes(t *testing.T) {
 
 func TestLargeRequests(t *testing.T) {
 	t.Parallel()
-	e, s3, sink := rig(t, setup{settings: []string{"cluster: store", "cluster: store\n              timeout: 80s"}})
+	e, s3, sink := rig(t, setup{})
 	var sent Spans
 	for _, protocol := range []Protocol{GRPC, HTTP} {
 		agent := e.agent(protocol, nil)

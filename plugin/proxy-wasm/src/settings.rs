@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::document;
 use crate::framing::{GRPC_PATH, Protocol};
 
-/// A request is in memory up to three times over while it is rewritten, and Envoy allows 1 GiB.
+/// A request is in memory several times over while it is rewritten, and Envoy allows 1 GiB.
 const LARGEST_REQUEST_MIB: usize = 128;
 const LARGEST_HELD_MIB: usize = 512;
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(600);

@@ -174,7 +174,7 @@ impl Vm {
     }
 
     pub fn never_arrived(&mut self, request: &Request) {
-        let hint = "a request ended with no body seen; the filter needs `allow_on_headers_stop_iteration: true`";
+        let hint = "a request ended with no body seen; if all do, set `allow_on_headers_stop_iteration: true`";
         self.stats.note(Trouble::RequestsRejected, (request.size == 0).into(), hint);
     }
 
