@@ -4,6 +4,7 @@ mod authoring;
 mod cases;
 mod check;
 mod diff;
+mod formats;
 mod input;
 mod listen;
 mod output;

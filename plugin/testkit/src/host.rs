@@ -192,7 +192,7 @@ impl<P: Plugin> SimulatedHost<P> {
         self.sent_on.extend(std::mem::take(&mut self.waiting).into_values());
         std::mem::take(&mut self.slow_jobs).iter().for_each(|job| _ = self.store.run(job));
         self.plugin = Self::start(&self.rules);
-        self.plugin.state_lost(self.now);
+        self.plugin.crashed(self.now);
         self
     }
 

@@ -6,7 +6,7 @@ use runfold_core::{Committed, Engine, Error, Host, JobResult, Prepared, Stored, 
 pub trait Plugin {
     fn start(host: Host) -> Self;
     fn configure(&mut self, rules: &str);
-    fn state_lost(&mut self, at: u64);
+    fn crashed(&mut self, at: u64);
     fn prepare(&mut self, batch: Vec<u8>, partition: &[u8], now: u64) -> Result<Prepared, Error>;
     fn commit(&mut self, ticket: u64, results: &[Stored], now: u64) -> Result<Committed, Error>;
     fn abort(&mut self, ticket: u64, now: u64);
@@ -28,8 +28,8 @@ impl Plugin for Engine {
         self.configure(rules).expect("the rules are sound");
     }
 
-    fn state_lost(&mut self, at: u64) {
-        self.state_lost(at);
+    fn crashed(&mut self, at: u64) {
+        self.crashed(at);
     }
 
     fn prepare(&mut self, batch: Vec<u8>, partition: &[u8], now: u64) -> Result<Prepared, Error> {

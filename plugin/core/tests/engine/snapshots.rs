@@ -1,4 +1,5 @@
 use runfold_core::{Engine, Host};
+use runfold_testkit::recorded::{assert_run, testdata};
 use runfold_testkit::{SECOND, SimulatedHost, Span};
 use serde_json::json;
 
@@ -35,4 +36,30 @@ fn any_damage_is_refused_and_leaves_the_instance_usable() {
     engine.restore(&snapshot).unwrap();
     assert_eq!(engine.snapshot(), snapshot);
     assert!(engine.restore(&snapshot).is_err());
+}
+
+/// Its traces are: 1 open, 2 with a waiting root, 3 in grace, 4 only an ordinary root so far, 5
+/// anomalous with its `keep` object unwritten, and 6 already deleted.
+#[test]
+fn a_snapshot_of_format_1_opens_whole() {
+    let digits = std::fs::read_to_string(testdata("formats/1/snapshot.hex")).unwrap().replace('\n', "");
+    let mut host = SimulatedHost::new(json!({"payloads": {"keep_percent": 0}}));
+    host.plugin.restore(&hex::decode(digits).unwrap()).unwrap();
+    host.send(&[Span::model(2).in_trace(4), Span::model(3).in_trace(6).failed()]);
+    host.partition = b"acme".into();
+    host.send(&[Span::root()]).finish();
+
+    let id = |trace| Span::root().in_trace(trace).trace_id();
+    let totals = |trace| host.revisions().into_iter().find(|span| span.trace_id() == id(trace)).unwrap();
+    for (trace, expected) in [
+        (1, json!({"outcome": "escalated", "tokens.in": 2007, "tokens.cached": 400, "tool_path": "search", "tenant": "acme"})),
+        (4, json!({"outcome": "failed", "user": "u-1"})),
+        (5, json!({"anomalies": ["incomplete", "tool_error"]})),
+        (6, json!({"revision": 1, "model_calls": 2, "late_anomaly": true})),
+    ] {
+        assert_run(&totals(trace), &expected, &format!("trace {trace}"));
+    }
+    assert!(host.records.iter().any(|record| record["trace_id"] == id(2) && record["totals_on"] == "root"));
+    assert!(matches!(&host.deletions[..], [(folder, _)] if folder.contains(&id(3))));
+    assert!(host.store.get(&format!("keep/{}", id(5))).is_some());
 }
