@@ -31,6 +31,7 @@ lint: lint-rust lint-go lint-page
 
 lint-rust: command
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check plugin/core/src/dialects/known/*/*.rs
 	RUNFOLD_PLUGIN=dist/runfold.wasm cargo clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
 	scripts/wasm-cargo clippy --locked --profile plugin $(WASM_CRATES) -- -D warnings
 

@@ -3,6 +3,7 @@
 //! The result depends on the set of spans alone, never on the order in which they came.
 
 mod calls;
+mod declarations;
 mod outcome;
 mod repeats;
 mod tools;
@@ -14,7 +15,7 @@ pub use repeats::repeats_call;
 pub use tools::Tool;
 pub use tree::Tree;
 
-use crate::facts::{Declared, ModelCall, Role, Tokens};
+use crate::facts::{ModelCall, Role, Tokens};
 use crate::ids::SpanId;
 use crate::intake::Label;
 use crate::prices::{Price, Prices};
@@ -22,6 +23,7 @@ use crate::record::{CallRecord, Reason, ToolRecord, Totals};
 use crate::rules::Policy;
 use crate::runs::Run;
 use calls::Call;
+use declarations::Declarations;
 
 const UNITS_PER_USD: f64 = 1e12;
 
@@ -43,11 +45,12 @@ pub fn derive<'a>(run: &'a Run, policy: &Policy) -> Derived<'a> {
     let tree = Tree::new(run.spans.nodes());
     let calls = calls::calls(&tree);
     let tools = tools::tools(&tree, &calls);
-    let (outcome, outcome_reason) = outcome::outcome(&tree, &calls, declared(run, |declared| declared.outcome));
+    let declarations = Declarations::new(&tree, &run.declarations);
+    let (outcome, outcome_reason) = outcome::outcome(&tree, &calls, declarations.outcome());
 
     let model_calls = calls.iter().filter(|call| call.is_turn()).count() as u64;
     let turns = match tree.nodes.iter().filter(|node| node.role == Role::Turn).count() as u64 {
-        0 if model_calls == 0 => declared(run, |declared| declared.total_turns).map_or(0, |(_, turns)| turns.into()),
+        0 if model_calls == 0 => declarations.total_turns().map_or(0, u64::from),
         0 => model_calls,
         turn_spans => turn_spans,
     };
@@ -60,7 +63,7 @@ pub fn derive<'a>(run: &'a Run, policy: &Policy) -> Derived<'a> {
     let mut tokens = Tokens::default();
     calls.iter().for_each(|(call, _)| tokens += call.figures.usage.settle());
     let cost = sum_usd(calls.iter().filter_map(|(_, price)| price.as_ref()).map(|price| price.usd));
-    let cost = cost.or_else(|| declared(run, |declared| declared.total_cost_usd).map(|(_, cost)| cost));
+    let cost = cost.or_else(|| declarations.total_cost_usd());
     let cost_gap = cost_gap(&tree, &calls);
 
     let mut seen = HashSet::default();
@@ -112,13 +115,6 @@ pub fn round_usd(usd: f64) -> f64 {
     }
     // Adding zero turns a negative zero positive.
     (usd * UNITS_PER_USD).round() / UNITS_PER_USD + 0.0
-}
-
-/// Of several spans that declare something, the one that ends last speaks for the run.
-fn declared<T>(run: &Run, field: impl Fn(&Declared) -> Option<T>) -> Option<(SpanId, T)> {
-    let end = |id: SpanId| run.spans.find(id).map(|place| run.spans.nodes()[place].end);
-    let values = run.declarations.iter().filter_map(|(id, declared)| Some((*id, field(declared)?)));
-    values.max_by_key(|&(id, _)| (end(id), id))
 }
 
 fn cost_gap(tree: &Tree<'_>, calls: &[(Call<'_>, Option<Price>)]) -> Option<Reason> {

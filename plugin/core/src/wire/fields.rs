@@ -17,6 +17,9 @@ pub enum Field<'a> {
     Group,
 }
 
+/// A field's number, its content and its whole encoding.
+pub type RawField<'a> = (u32, Field<'a>, &'a [u8]);
+
 /// A cursor over a message.
 #[derive(Clone, Copy, Debug)]
 pub struct Fields<'a> {
@@ -59,7 +62,7 @@ impl<'a> Fields<'a> {
 
     /// Like [`read`](Self::read), with the field's whole encoding, for copying.
     #[inline]
-    pub fn read_raw(&mut self) -> Result<Option<(u32, Field<'a>, &'a [u8])>, Malformed> {
+    pub fn read_raw(&mut self) -> Result<Option<RawField<'a>>, Malformed> {
         let before = self.rest;
         let field = self.read()?;
         Ok(field.map(|(number, field)| (number, field, &before[..before.len() - self.rest.len()])))

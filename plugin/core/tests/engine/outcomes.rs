@@ -65,3 +65,17 @@ fn every_kind_of_root_carries_the_totals() {
         expect_under(rules, &spans, json!({"outcome": "completed"}));
     }
 }
+
+#[test]
+fn a_sub_agent_declares_its_own_outcome_and_not_the_runs() {
+    let finish = |parent, outcome| Span::new(9, "agent.finish").under(parent).with("outcome", outcome);
+    let called = |outcome, root| [finish(3, outcome), Span::agent(3).under(2), Span::tool(2, "delegate"), root];
+    expect(&called("completed", Span::root().failed()), json!({"outcome": "failed"}));
+    expect(&called("budget_exhausted", Span::root()), json!({"outcome": "completed"}));
+
+    let handed_over = |outcome, root| [Span::agent(3).with("outcome", outcome), root];
+    expect(&handed_over("completed", Span::root().failed()), json!({"outcome": "failed"}));
+    expect(&handed_over("escalated", Span::root()), json!({"outcome": "escalated"}));
+
+    expect(&[finish(2, "escalated"), Span::tool(2, "hand_off"), Span::root()], json!({"outcome": "escalated"}));
+}
