@@ -147,7 +147,7 @@ impl Session {
     pub fn restart(&mut self, plugin: &Plugin, seed: u64, now: u64, sink: &mut impl Sink) -> Result<()> {
         self.release_roots_as_they_are(sink)?;
         self.instance = start_instance(plugin, &self.store, seed, self.hashing)?;
-        self.instance.state_lost(now)
+        self.instance.crashed(now)
     }
 
     fn release_roots_as_they_are(&mut self, sink: &mut impl Sink) -> Result<()> {

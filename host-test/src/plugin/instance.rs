@@ -47,6 +47,10 @@ impl Instance {
         self.call(|plugin, store| plugin.call_state_lost(store, at))
     }
 
+    pub fn crashed(&mut self, at: u64) -> Result<()> {
+        self.call(|plugin, store| plugin.call_crashed(store, at))
+    }
+
     #[allow(clippy::ptr_arg, reason = "the bindings take a vector, and a slice would have to be copied into one")]
     pub fn prepare(&mut self, batch: &Vec<u8>, partition: &[u8], now: u64) -> Result<Result<Prepared, Error>> {
         self.call(|plugin, store| plugin.call_prepare(store, batch, &partition.to_vec(), now))

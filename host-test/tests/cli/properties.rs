@@ -45,13 +45,15 @@ impl Plugin for Component {
     }
 
     fn prepare(&mut self, batch: Vec<u8>, partition: &[u8], now: u64) -> Result<core::Prepared, core::Error> {
-        let wit::Prepared { ticket, payloads, jobs } = self.0.prepare(&batch, partition, now).unwrap().map_err(error)?;
+        let wit::Prepared { ticket, payloads, jobs } =
+            self.0.prepare(&batch, partition, now).unwrap().map_err(error)?;
         let (payloads, jobs) = (payloads.into_iter().map(payload).collect(), jobs.into_iter().map(job).collect());
         Ok(core::Prepared { ticket, payloads, jobs })
     }
 
     fn commit(&mut self, ticket: u64, results: &[core::Stored], now: u64) -> Result<core::Committed, core::Error> {
-        let stored = |result: &core::Stored| wit::Stored { ok: result.ok, digest: result.digest.map_or(vec![], Vec::from) };
+        let stored =
+            |result: &core::Stored| wit::Stored { ok: result.ok, digest: result.digest.map_or(vec![], Vec::from) };
         let results: Vec<_> = results.iter().map(stored).collect();
         let wit::Committed { batch, roots } = self.0.commit(ticket, &results, now).unwrap().map_err(error)?;
         let roots = roots.into_iter().map(|root| core::WaitingRoot { id: root.id, batch: root.batch }).collect();
@@ -119,7 +121,9 @@ fn job(wit::Job { id, action, key, body }: wit::Job) -> core::Job {
 
 fn work(wit::Work { deliveries, jobs, records, more }: wit::Work) -> core::Work {
     let delivery = |wit::Delivery { partition, spans }| match spans {
-        wit::Spans::Root(root) => core::Delivery { partition, spans: core::Spans::Root { id: root.id, totals: root.totals } },
+        wit::Spans::Root(root) => {
+            core::Delivery { partition, spans: core::Spans::Root { id: root.id, totals: root.totals } }
+        }
         wit::Spans::Summary(batch) => core::Delivery { partition, spans: core::Spans::Summary(batch) },
     };
     let (deliveries, jobs) = (deliveries.into_iter().map(delivery).collect(), jobs.into_iter().map(job).collect());

@@ -52,7 +52,10 @@ fn a_snapshot_of_format_1_opens_whole() {
     let id = |trace| Span::root().in_trace(trace).trace_id();
     let totals = |trace| host.revisions().into_iter().find(|span| span.trace_id() == id(trace)).unwrap();
     for (trace, expected) in [
-        (1, json!({"outcome": "escalated", "tokens.in": 2007, "tokens.cached": 400, "tool_path": "search", "tenant": "acme"})),
+        (
+            1,
+            json!({"outcome": "escalated", "tokens.in": 2007, "tokens.cached": 400, "tool_path": "search", "tenant": "acme"}),
+        ),
         (4, json!({"outcome": "failed", "user": "u-1"})),
         (5, json!({"anomalies": ["incomplete", "tool_error"]})),
         (6, json!({"revision": 1, "model_calls": 2, "late_anomaly": true})),
