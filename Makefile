@@ -34,6 +34,9 @@ lint-rust: command
 	rustfmt --edition 2024 --check plugin/core/src/dialects/known/*/*.rs
 	RUNFOLD_PLUGIN=dist/runfold.wasm cargo clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
 	scripts/wasm-cargo clippy --locked --profile plugin $(WASM_CRATES) -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cp Cargo.lock fuzz/Cargo.lock
+	cargo clippy --release --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) --no-default-features --all-targets -- -D warnings
 
 bench: bench-plugin bench-collector bench-envoy
 	$(BENCH) table dist/bench dist/bench.json
