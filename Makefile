@@ -20,7 +20,7 @@ command:
 	dist/runfold plugin --out dist/runfold.wasm
 
 demo: build
-	rm -rf dist/demo
+	rm -rf dist/demo && mkdir dist/demo
 	dist/runfold replay examples/traces --rules examples/rules.yaml --store dist/demo/store --out dist/demo/spans.jsonl
 
 test: build

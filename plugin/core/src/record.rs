@@ -17,6 +17,8 @@ pub struct Record {
     pub trace_id: String,
     /// The partition's folder in the store.
     pub partition: Option<String>,
+    /// Records that share this count the same spans, so only their highest revision holds.
+    pub first_segment: String,
     /// RFC 3339, in UTC.
     pub started_at: String,
     /// `root` or `summary`: where the latest totals are.

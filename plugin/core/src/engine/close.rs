@@ -85,6 +85,7 @@ impl Engine {
                 format: record::FORMAT,
                 trace_id: run.key.trace.to_string(),
                 partition: run.key.partition.folder(),
+                first_segment: retention.first_segment.to_string(),
                 started_at: timestamp(derived.start),
                 totals_on: if has_waiting_root { "root" } else { "summary" },
                 run: self.values(&derived, &retention, &sent, last),

@@ -11,6 +11,8 @@ use crate::rules::Policy;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Retention {
     pub segment: Segment,
+    /// The segment before any deletion.
+    pub first_segment: Segment,
     /// The months in which the segment has a folder.
     months: Vec<Month>,
     pub payload_count: u64,
@@ -31,6 +33,7 @@ impl Retention {
     pub fn new(segment: Segment) -> Self {
         Self {
             segment,
+            first_segment: segment,
             months: Vec::new(),
             payload_count: 0,
             payload_bytes: 0,

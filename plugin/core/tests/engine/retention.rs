@@ -112,6 +112,7 @@ fn an_anomaly_after_grace_says_so_and_is_safe_from_a_slow_deletion() {
     let summary = host.send(&[failure()]).finish().totals();
     assert_eq!([summary.run("late_anomaly"), summary.run("payloads_kept")], [true, false]);
     assert_ne!(summary.run("segment"), first.run("segment"));
+    assert_eq!(host.records[1]["first_segment"], first.run("segment"));
     assert!(host.store.get(&host.span(2).references()[0]).is_none());
     assert!(host.store.get(&host.span(3).references()[0]).is_some());
 }
