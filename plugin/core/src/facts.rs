@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::Digest;
+use crate::ids::{Digest, ResponseId};
 use crate::name::Name;
 
 /// What the dialects make of one span.
@@ -58,8 +58,8 @@ pub struct ModelCall {
     pub provider: Option<Name>,
     pub request_model: Option<Name>,
     pub response_model: Option<Name>,
-    /// The provider's id of the response, never one that a framework made up.
-    pub response_id: Option<Digest>,
+    /// Never one that a framework made up for itself.
+    pub response_id: Option<ResponseId>,
     /// The price tier, such as `flex`, `priority` or `batch`.
     pub service_tier: Option<Name>,
     pub usage: Usage,
@@ -119,6 +119,8 @@ pub struct ToolCall {
     pub arguments: Option<Digest>,
     /// In bytes, where the span has the result or says its size.
     pub result_size: Option<u32>,
+    /// Its span shows that the tool only delivers the run's answer.
+    pub delivers_answer: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -170,12 +172,19 @@ impl Usage {
         if !self.is_reported() {
             return other;
         }
+        // A whole that is short by just the part that it lacks has left that part out.
+        let whole = |own: Option<u32>, others: Option<u32>, borrowed: [Option<u32>; 2]| {
+            let with_parts = own.and_then(|own| borrowed.into_iter().flatten().try_fold(own, u32::checked_add));
+            others.filter(|_| with_parts == others).or(own).or(others)
+        };
+        let borrowed = |own: Option<u32>, others: Option<u32>| others.filter(|_| own.is_none());
+        let cache = [borrowed(self.cached, other.cached), borrowed(self.cache_write, other.cache_write)];
         Self {
-            input: self.input.or(other.input),
+            input: whole(self.input, other.input, cache),
             cached: self.cached.or(other.cached),
             cache_write: self.cache_write.or(other.cache_write),
             cache_write_1h: self.cache_write_1h.or(other.cache_write_1h),
-            output: self.output.or(other.output),
+            output: whole(self.output, other.output, [borrowed(self.reasoning, other.reasoning), None]),
             reasoning: self.reasoning.or(other.reasoning),
         }
     }

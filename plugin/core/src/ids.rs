@@ -70,3 +70,18 @@ impl fmt::Display for Digest {
         write!(f, "{:016x}", self.0)
     }
 }
+
+/// A digest of a response's id. Its lowest bit says that a gateway put it in place of the provider's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ResponseId(std::num::NonZeroU64);
+
+impl ResponseId {
+    pub fn new(id: &str, is_gateways: bool) -> Self {
+        let digest = xxh3_64(id.as_bytes()) << 1 | u64::from(is_gateways);
+        Self(digest.try_into().unwrap_or(std::num::NonZeroU64::MIN))
+    }
+
+    pub fn is_gateways(self) -> bool {
+        self.0.get() & 1 == 1
+    }
+}

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::tree::Tree;
 use crate::facts::{ModelCall, Role, ToolCall, Usage};
-use crate::ids::Digest;
+use crate::ids::ResponseId;
 
 /// How many calls in flight with the same input are tried as another span's twin.
 const TWIN_CANDIDATES: usize = 64;
@@ -59,6 +59,15 @@ impl<'a> Call<'a> {
 
     fn fill_names(&mut self, other: &ModelCall) {
         let figures = &mut self.figures;
+        // Any host is called through OpenAI's client, and only the framework above it may know which.
+        if figures.provider.as_deref().is_some_and(|provider| provider.eq_ignore_ascii_case("openai"))
+            && let (Some(own), Some(outer)) = (&figures.request_model, other.request_model.as_ref().or(other.model()))
+            && outer.strip_suffix(&**own).is_some_and(|route| route.is_empty() || route.ends_with('/'))
+        {
+            figures.provider = other.provider.clone().or(figures.provider.take());
+            let own = figures.request_model.replace(outer.clone());
+            figures.response_model = figures.response_model.take().or(other.response_model.clone()).or(own);
+        }
         figures.response_model = figures.response_model.take().or_else(|| other.response_model.clone());
         figures.request_model = figures.request_model.take().or_else(|| other.request_model.clone());
         figures.provider = figures.provider.take().or_else(|| other.provider.clone());
@@ -145,7 +154,7 @@ impl Beneath {
 /// time and report the same input.
 fn merge_twins<'a>(tree: &Tree<'a>, calls: Vec<Call<'a>>) -> Vec<Call<'a>> {
     let mut merged: Vec<Call<'a>> = Vec::with_capacity(calls.len());
-    let mut by_id: HashMap<Digest, usize> = HashMap::default();
+    let mut by_id: HashMap<ResponseId, usize> = HashMap::default();
     let mut by_input: HashMap<Option<u64>, VecDeque<usize>> = HashMap::default();
     for call in calls {
         let start = tree.nodes[call.spans[0]].start;
@@ -206,11 +215,12 @@ fn are_twins(tree: &Tree<'_>, a: &Call<'_>, b: &Call<'_>) -> bool {
         && !scopes(a).iter().any(|scope| scopes(b).contains(scope))
 }
 
-/// Whether two spans without a shared response id could be one call, going by what they report.
+/// Whether two spans without a shared response id could be one call, going by what they report. One
+/// call can have a gateway's id and the provider's, but never two of a kind.
 pub fn look_alike(a: &ModelCall, b: &ModelCall) -> bool {
     let models_agree = || a.model().zip(b.model()).is_none_or(|(a, b)| a.contains(&**b) || b.contains(&**a));
     a.is_embedding == b.is_embedding
-        && (a.response_id.is_none() || b.response_id.is_none())
+        && a.response_id.zip(b.response_id).is_none_or(|(a, b)| a.is_gateways() != b.is_gateways())
         && input(a) == input(b)
         && (input(a).is_some() || models_agree())
 }

@@ -31,6 +31,8 @@ pub struct Above {
     pub remote: Option<usize>,
     /// The nearest model, tool or agent span.
     pub caller: Option<usize>,
+    /// The topmost span that is not ordinary, which may be the span itself.
+    pub outermost: Option<usize>,
     pub top: usize,
 }
 
@@ -52,6 +54,7 @@ impl<'a> Tree<'a> {
             };
             here.root |= nodes[place].is_root();
             here.remote = here.remote.or(nodes[place].has_remote_parent.then_some(place));
+            here.outermost = here.outermost.or((!nodes[place].is_ordinary()).then_some(place));
             above[place] = here;
         }
 

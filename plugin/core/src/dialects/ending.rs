@@ -9,7 +9,7 @@ use crate::wire::Value;
 
 /// Pieces of exception names, squeezed. A provider's rate limit, quota or context window is a plain failure.
 const EXCEPTIONS: &[(Ending, &[&str])] = &[
-    (Ending::Fine, &["parentcommand", "generatorexit", "stopiteration", "stopasynciteration", "calldeferred"]),
+    (Ending::Fine, &["parentcommand", "calldeferred"]),
     (
         Ending::Paused,
         &["graphinterrupt", "nodeinterrupt", "approvalrequired", "humanfeedbackpending", "waitingforevent"],
@@ -58,9 +58,13 @@ const EXCEPTIONS: &[(Ending, &[&str])] = &[
             "runcancelled",
             "aborterror",
             "keyboardinterrupt",
+            "generatorexit",
         ],
     ),
 ];
+
+/// How a stream ends. Anywhere but on a model call or an inner step, they mean what they say.
+const ENDS_OF_STREAMS: &[&str] = &["generatorexit", "stopiteration", "stopasynciteration"];
 
 /// For errors that come with no type. A message must have one phrase from each list.
 const MESSAGES: &[(Ending, &[&str], &[&str])] = &[
@@ -99,7 +103,7 @@ pub fn of(reading: &Reading<'_>, kind: Option<Kind>) -> Ending {
         return Ending::Fine;
     }
     let is_call = matches!(kind, Some(Kind::Tool | Kind::Model | Kind::Embedding));
-    let named = by_exception(reading).or_else(|| (failed && !is_call).then(|| by_message(reading)).flatten());
+    let named = by_exception(reading, kind).or_else(|| (failed && !is_call).then(|| by_message(reading)).flatten());
     match (named, kind) {
         // The limit was a sub-agent's or a service's. If it ends the run, the agent's span says so too.
         (Some(Ending::LimitReached), Some(Kind::Tool)) => Ending::Error,
@@ -131,7 +135,7 @@ fn opening(message: &[u8]) -> &str {
     start.utf8_chunks().next().and_then(|chunk| chunk.valid().lines().next()).unwrap_or_default()
 }
 
-fn by_exception(reading: &Reading<'_>) -> Option<Ending> {
+fn by_exception(reading: &Reading<'_>, kind: Option<Kind>) -> Option<Ending> {
     // LangGraph's pause has no message but its list of interrupts.
     if opening(reading.span.status_message).trim_start_matches(['(', '[']).starts_with("Interrupt(") {
         return Some(Ending::Paused);
@@ -139,8 +143,12 @@ fn by_exception(reading: &Reading<'_>) -> Option<Ending> {
     // Many status messages are `Type: text` or `Type(...)`.
     let in_status = opening(reading.span.status_message).split([':', '(']).next().filter(|name| !name.contains(' '));
     let in_event = reading.in_event("exception", "exception.type").and_then(Value::text);
+    let may_stream = kind == Some(Kind::Model) || (kind == Some(Kind::Step) && !reading.span.header.is_parentless());
     [in_event, reading.text(Field::ErrorType), in_status].into_iter().flatten().find_map(|name| {
         let name = squeezed(name.rsplit('.').next()?);
+        if may_stream && ENDS_OF_STREAMS.contains(&&*name) {
+            return Some(Ending::Fine);
+        }
         EXCEPTIONS.iter().find(|(_, pieces)| pieces.iter().any(|piece| name.contains(piece))).map(|found| found.0)
     })
 }
@@ -161,7 +169,10 @@ fn by_response(reading: &Reading<'_>, kind: Kind) -> Option<Ending> {
     }
     let is_agent = matches!(kind, Kind::Agent | Kind::Workflow);
     match &*reading.finish_reason()? {
-        "error" | "failed" => Some(Ending::Error),
+        "error" | "failed" | "malformedfunctioncall" | "unexpectedtoolcall" => Some(Ending::Error),
+        "refusal" | "safety" | "imagesafety" | "prohibitedcontent" | "blocklist" | "spii" | "recitation" => {
+            Some(Ending::Stopped)
+        }
         "guardrailintervened" | "contentfilter" | "contentfiltered" | "cancelled" | "canceled" => Some(Ending::Stopped),
         "interrupt" if is_agent => Some(Ending::Paused),
         "interrupted" if is_agent => Some(Ending::Stopped),

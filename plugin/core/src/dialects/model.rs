@@ -5,7 +5,7 @@ use super::document::Document;
 use super::reading::{Reading, squeezed};
 use super::{tool, usage};
 use crate::facts::{ModelCall, ToolCall, Usage};
-use crate::ids::Digest;
+use crate::ids::ResponseId;
 use crate::name::Name;
 use crate::wire::Value;
 
@@ -52,11 +52,7 @@ const ENDPOINTS: &[(&str, &str)] = &[
 pub fn call(reading: &Reading<'_>) -> ModelCall {
     let mut call = priced_part(reading, false);
     call.wants_tool = reading.finish_reason().is_some_and(|reason| asks_for_tool(&reason));
-    let response = reading
-        .value(Field::Response)
-        .or_else(|| reading.in_event("gen_ai.client.inference.operation.details", "gen_ai.output.messages"))
-        .or_else(|| reading.in_event("gen_ai.choice", "message"));
-    if let Some(response) = response {
+    if let Some(response) = reading.response() {
         set_requests(&mut call, tool::requests(Document::of(response)));
     }
     call
@@ -99,12 +95,12 @@ fn is_final_answer(tool: &str) -> bool {
     tool.starts_with("final_result_") || FINAL_ANSWER_TOOLS.contains(&squeezed(tool).as_str())
 }
 
-pub fn response_id(id: &str) -> Option<Digest> {
+pub fn response_id(id: &str) -> Option<ResponseId> {
     // LiteLLM's are OpenAI's prefix and a UUID.
     let is_litellms =
         id.strip_prefix("chatcmpl-").is_some_and(|rest| rest.len() == 36 && rest.matches('-').count() == 4);
-    let is_invented = id.is_empty() || is_litellms || INVENTED_IDS.iter().any(|prefix| id.starts_with(prefix));
-    (!is_invented).then(|| Digest::of(id.as_bytes()))
+    let is_invented = id.is_empty() || INVENTED_IDS.iter().any(|prefix| id.starts_with(prefix));
+    (!is_invented).then(|| ResponseId::new(id, is_litellms))
 }
 
 /// `None` for the tiers that cost the list price.

@@ -167,10 +167,19 @@ impl<'a> Reading<'a> {
         events.filter(|event| event.name == name.as_bytes()).find_map(|event| event.attributes.get(key))
     }
 
+    /// The model's or the agent's answer, on the span or in an event.
+    pub fn response(&self) -> Option<Value<'a>> {
+        self.value(Field::Response)
+            .or_else(|| self.in_event("gen_ai.client.inference.operation.details", "gen_ai.output.messages"))
+            .or_else(|| self.in_event("gen_ai.choice", "message"))
+    }
+
     /// Why the model or the agent stopped. It comes as a word, a list, or a list in JSON.
     pub fn finish_reason(&self) -> Option<String> {
-        let value = self.value(Field::FinishReason).or_else(|| self.in_event("gen_ai.choice", "finish_reason"))?;
-        let reason = value.elements().last().unwrap_or(value).text()?;
+        let reason = match self.value(Field::FinishReason).or_else(|| self.in_event("gen_ai.choice", "finish_reason")) {
+            Some(value) => value.elements().last().unwrap_or(value).text()?,
+            None => Document::of(self.response()?).elements().last()?.get("finish_reason")?.word()?,
+        };
         Some(squeezed(reason.rsplit([',', '.']).next()?))
     }
 }

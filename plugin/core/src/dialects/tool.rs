@@ -22,6 +22,7 @@ pub fn call(reading: &Reading<'_>) -> ToolCall {
         call_id: reading.digest(Field::ToolCallId),
         arguments: reading.digest(Field::ArgumentsHash).or_else(arguments),
         result_size: reading.count(Field::ResultSize).or_else(|| size(reading.value(Field::Result)?)),
+        delivers_answer: false,
     }
 }
 
@@ -157,6 +158,7 @@ impl<'a> Request<'a> {
             call_id: self.id.filter(|id| !id.is_empty()).map(|id| Digest::of(id.as_bytes())),
             arguments: self.arguments.and_then(arguments::digest),
             result_size: None,
+            delivers_answer: false,
         })
     }
 }

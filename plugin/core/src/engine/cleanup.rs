@@ -124,6 +124,7 @@ impl Engine {
             _ => {
                 let mut run = self.runs.take(&cleanup.run)?;
                 run.retention.keep_object_found = true;
+                self.counters.segments_spared += 1;
                 run.touch(self.clock.now());
                 self.put_back(run);
                 None

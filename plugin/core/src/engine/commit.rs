@@ -29,6 +29,8 @@ pub struct Edit {
     /// Its id, if it is its run's root.
     pub root: Option<SpanId>,
     pub tags: Vec<u8>,
+    /// Its payloads were added to its run's count, as a resend's are not.
+    pub is_counted: bool,
     pub planned: Vec<Planned>,
 }
 
@@ -109,24 +111,30 @@ impl Engine {
 
     /// Counts what was stored, marks the runs that met a failure, and says if the batch may go on.
     fn note_results(&mut self, ticket: &Ticket, results: &[Stored], runs: &mut Held) -> Result<(), Error> {
-        let planned = || ticket.edits.iter().flat_map(|edit| edit.planned.iter().map(|planned| (edit.run, planned)));
+        let planned = || ticket.edits.iter().flat_map(|edit| edit.planned.iter().map(move |planned| (edit, planned)));
         let has_digests =
             planned().zip(results).all(|((_, planned), result)| planned.digest.or(result.digest).is_some());
         if planned().count() != results.len() || !has_digests {
             return Err(Error::retryable("the host did not give a result and a digest for each payload"));
         }
+        let retries = self.policy.rules.payloads.on_store_error == OnStoreError::Retry;
         let mut failures = 0;
-        for ((run, planned), result) in planned().zip(results) {
+        for ((edit, planned), result) in planned().zip(results) {
             if result.ok {
                 self.counters.payloads_moved += 1;
                 self.counters.bytes_moved += planned.size as u64;
             } else {
                 failures += 1;
-                runs[run].iter_mut().for_each(|run| run.retention.store_failed = true);
+                if let Some(run) = &mut runs[edit.run] {
+                    run.retention.store_failed = true;
+                    if edit.is_counted && !retries {
+                        run.retention.discount_payload(planned.size);
+                    }
+                }
             }
         }
         self.counters.store_errors += failures;
-        if failures > 0 && self.policy.rules.payloads.on_store_error == OnStoreError::Retry {
+        if failures > 0 && retries {
             return Err(Error::retryable(format!("the store did not take {failures} of {} payloads", results.len())));
         }
         Ok(())

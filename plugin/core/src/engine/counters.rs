@@ -21,6 +21,7 @@ pub struct Counters {
     pub store_errors: u64,
     pub unpriced_calls: u64,
     pub segments_deleted: u64,
+    pub segments_spared: u64,
     pub late_anomalies: u64,
     pub waiting_roots: u64,
     runs: [u64; Outcome::ALL.len()],
@@ -63,6 +64,7 @@ impl Engine {
             ("store_errors", counters.store_errors),
             ("unpriced_calls", counters.unpriced_calls),
             ("segments_deleted", counters.segments_deleted),
+            ("segments_spared", counters.segments_spared),
             ("late_anomalies", counters.late_anomalies),
         ];
         let gauges = [

@@ -142,6 +142,7 @@ impl Engine {
             run: admitted.run,
             root: is_root.then_some(run.root_span).flatten(),
             tags: tags.encode(policy.hooks),
+            is_counted: admitted.is_new,
             planned,
         })
     }

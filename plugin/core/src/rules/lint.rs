@@ -64,7 +64,7 @@ pub fn check(source: &str, expression: &IdedExpr) -> Result<u32, Problem> {
         None | Some(Value::Bool(_)) => Ok(lint.loop_depth),
         Some(other) => Err(lint.problem(
             "",
-            format!("the condition gives a {}, not true or false", other.type_of()),
+            format!("the condition gives {}, not true or false", kind(&other)),
             "compare it with something, as in `run.turns > 10`".into(),
         )),
     }
@@ -185,7 +185,8 @@ impl Lint<'_> {
                 Some(self.problem(name, format!("unknown name `{name}`"), suggestion))
             }
             (ExecutionError::FunctionError { function, message }, _) if function == "matches" => {
-                Some(self.problem(function, message.clone(), "the pattern is a regular expression".into()))
+                let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                Some(self.problem(function, format!("bad pattern: {cause}"), "it is a regular expression".into()))
             }
             (ExecutionError::NoSuchKey(field), Expr::Select(_)) => Some(self.problem(
                 field,
@@ -201,6 +202,11 @@ impl Lint<'_> {
                 | ExecutionError::Overflow(..),
                 _,
             ) => None,
+            (_, Expr::Call(call)) if call.func_name == "contains" => Some(self.problem(
+                "contains",
+                "`contains` looks for text within text".into(),
+                "for a list, write it like `\"search\" in run.tool_sequence`".into(),
+            )),
             _ => Some(self.problem(
                 "",
                 format!("the condition's types do not fit: {error}"),

@@ -46,7 +46,7 @@ pub fn rules(json: &str, problems: &mut Vec<Problem>) -> Option<Rules> {
 
 fn document(json: &str) -> Result<Value, String> {
     if json.len() > MAX_BYTES {
-        return Err(format!("the rules are larger than {} MiB", MAX_BYTES >> 20));
+        return Err(format!("the rules, with any price table, are larger than {} MiB", MAX_BYTES >> 20));
     }
     let mut document = match serde_json::from_str(json).map_err(|error| format!("the rules are not JSON: {error}"))? {
         Value::Null => Value::Object(serde_json::Map::new()),

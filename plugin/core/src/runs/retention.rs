@@ -60,6 +60,11 @@ impl Retention {
         self.payload_bytes = self.payload_bytes.saturating_add(bytes as u64);
     }
 
+    pub fn discount_payload(&mut self, bytes: usize) {
+        self.payload_count = self.payload_count.saturating_sub(1);
+        self.payload_bytes = self.payload_bytes.saturating_sub(bytes as u64);
+    }
+
     pub fn has_folders(&self) -> bool {
         !self.months.is_empty()
     }

@@ -152,3 +152,58 @@ fn a_tool_that_waits_for_approval_has_not_failed() {
         expect(&[tool], json!({"outcome": "escalated", "tool_errors": 0}));
     }
 }
+
+#[test]
+fn a_providers_refusal_halts_the_run_and_a_malformed_call_is_an_error() {
+    let ended = |reason| [Span::model(2).with("gen_ai.response.finish_reasons", json!([reason]))];
+    for reason in ["refusal", "SAFETY", "prohibited_content", "FinishReason.RECITATION"] {
+        expect(&ended(reason), json!({"outcome": "halted"}));
+    }
+    expect(&ended("malformed_function_call"), json!({"anomalies": ["model_error"]}));
+}
+
+#[test]
+fn a_finish_reason_may_stand_only_in_the_output_messages() {
+    for (reason, outcome) in [("cancelled", "halted"), ("interrupt", "escalated"), ("limit_turns", "budget_exhausted")]
+    {
+        let messages = json!([{"role": "assistant", "parts": [], "finish_reason": reason}]);
+        let in_event = Span::root().with_event(
+            "gen_ai.client.inference.operation.details",
+            "gen_ai.output.messages",
+            messages.to_string(),
+        );
+        for agent in [in_event, Span::root().with("gen_ai.output.messages", messages)] {
+            expect(&[Span::model(2), agent], json!({"outcome": outcome}));
+        }
+    }
+}
+
+#[test]
+fn the_end_of_a_stream_is_no_failure_on_a_model_call_alone() {
+    let raising = |span: Span, name| span.failed().with_event("exception", "exception.type", name);
+    expect(&[raising(Span::model(2), "StopIteration")], json!({"anomalies": []}));
+    expect(&[raising(Span::tool(2, "next"), "StopIteration")], json!({"anomalies": ["tool_error"]}));
+    expect(&[Span::model(2), raising(Span::root(), "StopIteration")], json!({"outcome": "failed"}));
+    expect(&[Span::model(2), raising(Span::root(), "GeneratorExit")], json!({"outcome": "halted"}));
+}
+
+#[test]
+fn strands_tells_a_tools_failure_and_its_structured_output_in_its_own_keys() {
+    let tool = Span::tool(3, "PersonInfo").with("gen_ai.event.start_time", "2026-03-01T00:00:03Z");
+    expect(&[tool.clone().with("tool.status", "error")], json!({"tool_errors": 1}));
+    let asking = Span::model(2).with("gen_ai.response.finish_reasons", json!(["tool_use"]));
+    expect(&[asking.clone(), tool.clone()], json!({"outcome": "halted"}));
+    let description = "IMPORTANT: This StructuredOutputTool should only be invoked as the last and final tool";
+    expect(&[asking, tool.with("gen_ai.tool.description", description)], json!({"outcome": "completed"}));
+}
+
+#[test]
+fn pydantic_ais_first_schema_shows_what_the_model_asked_for() {
+    let calls = json!([{"id": "c0", "type": "function", "function": {"name": "search", "arguments": "{}"}}]);
+    let last = |name| json!([{"event.name": name, "message": {"role": "assistant", "tool_calls": calls}}]).to_string();
+    expect(
+        &[Span::model(2).with("events", last("gen_ai.choice"))],
+        json!({"tool_path": "search", "outcome": "halted"}),
+    );
+    expect(&[Span::model(2).with("events", last("gen_ai.assistant.message"))], json!({"tool_calls": 0}));
+}

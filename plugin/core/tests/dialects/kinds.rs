@@ -159,6 +159,11 @@ fn an_id_that_a_framework_made_up_does_not_keep_twins_apart() {
         expect(&[twin(2, "framework", invented), twin(3, "client", "msg_1")], json!({"model_calls": 1}));
     }
     expect(&[twin(2, "framework", "msg_2"), twin(3, "client", "msg_1")], json!({"model_calls": 2}));
+
+    let [one, other] =
+        ["chatcmpl-74998be7-37d8-49be-9d12-a3bd7ac65950", "chatcmpl-74998be7-37d8-49be-9d12-a3bd7ac65951"];
+    expect(&[twin(2, "gateway", one), twin(3, "client", other)], json!({"model_calls": 2}));
+    expect(&[twin(2, "gateway", one), twin(3, "client", one).during(5, 6)], json!({"model_calls": 1}));
 }
 
 #[test]

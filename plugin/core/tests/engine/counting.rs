@@ -135,3 +135,24 @@ fn labels_come_from_the_root_then_a_span_then_the_resource() {
 fn a_cycle_of_parents_is_counted_like_any_other_run() {
     expect(&[Span::model(2).under(3), Span::agent(3).under(2)], json!({"model_calls": 1, "outcome": "incomplete"}));
 }
+
+#[test]
+fn an_inner_count_that_lacks_just_the_outers_part_has_left_it_out() {
+    let inner = Span::model(3).under(2).during(2, 3).using(5000, 500);
+    let outer = Span::model(2).using(7000, 700).with("gen_ai.usage.cache_read.input_tokens", 2000);
+    let spans = [inner, outer.with("gen_ai.usage.reasoning.output_tokens", 200), Span::root()];
+    // 5,000 at $2.50, 2,000 at $1.25 and 700 at $10 a million.
+    expect(&spans, json!({"tokens.in": 7000, "tokens.out": 700, "cost_usd": 0.022}));
+}
+
+#[test]
+fn the_framework_above_openais_client_names_the_host() {
+    let call = |id, model| Span::model(id).during(2, 3).with("gen_ai.request.model", model);
+    let under = |outer, model| [call(3, model).under(2).with("gen_ai.provider.name", "openai"), outer, Span::root()];
+    let llama = "llama-3.3-70b-versatile";
+    // 1,000 at $0.59 and 100 at $0.79 a million.
+    expect(&under(call(2, llama).with("gen_ai.provider.name", "groq"), llama), json!({"cost_usd": 0.000669}));
+    let own_host = under(call(2, "ollama/deepseek-r1"), "deepseek-r1");
+    expect(&own_host, json!({"models": ["deepseek-r1"], "cost_usd": 0.0, "cost_complete": false}));
+    expect(&under(call(2, llama).with("gen_ai.provider.name", "groq"), "gpt-4o"), json!({"cost_usd": 0.0035}));
+}

@@ -79,3 +79,14 @@ fn a_sub_agent_declares_its_own_outcome_and_not_the_runs() {
 
     expect(&[finish(2, "escalated"), Span::tool(2, "hand_off"), Span::root()], json!({"outcome": "escalated"}));
 }
+
+#[test]
+fn a_chain_that_is_all_there_is_over_the_calls_fails_the_run_as_an_agent_would() {
+    let chain = |id| Span::new(id, "LangGraph").under(1).during(2, 5).with("openinference.span.kind", "CHAIN");
+    let (call, root) = (Span::model(3).under(2), Span::new(1, "POST /chat"));
+    expect(&[call.clone(), chain(2).failed(), root.clone()], json!({"outcome": "failed"}));
+    // It was tried again; it held no call; another chain caught its error.
+    expect(&[call.clone(), chain(2).failed(), Span::model(6), root.clone()], json!({"outcome": "completed"}));
+    expect(&[call.clone(), chain(2), chain(4).failed(), root.clone()], json!({"outcome": "completed"}));
+    expect(&[call, chain(2).under(4).failed(), chain(4), root], json!({"outcome": "completed"}));
+}

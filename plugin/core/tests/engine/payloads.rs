@@ -112,3 +112,20 @@ fn each_mode_meets_a_store_that_is_down() {
     assert_eq!(send("hash_only"), Ok([false, false, true]));
     assert!(send("retry").unwrap_err().retryable);
 }
+
+#[test]
+fn the_record_counts_each_stored_payload_once() {
+    for (mode, stored) in [("inline", 1), ("hash_only", 1), ("retry", 2)] {
+        let mut host = SimulatedHost::new(json!({"payloads": {"on_store_error": mode}}));
+        let [refused, taken] = [2, 3].map(|id| Span::model(id).with_prompt());
+        host.store.set_down(true);
+        let must_resend = host.send_batch(batch([&refused])).is_err();
+        host.store.set_down(false);
+        host.send(must_resend.then_some(&refused)).send([&taken, &taken]).finish();
+        assert_eq!(host.store.keys("payloads/").len(), stored);
+        assert_eq!(
+            [&host.records[0]["payloads"]["count"], &host.records[0]["payloads"]["bytes"]],
+            [stored, 2000 * stored]
+        );
+    }
+}

@@ -36,6 +36,8 @@ fn a_condition_is_checked_when_it_loads_even_in_a_branch_not_taken() {
         ("turns > 3", Some("turns"), "`run.turns`"),
         ("run.outcome == 'faild'", Some("faild"), "`failed`"),
         ("run.tenant.startWith('a')", Some("startWith"), "`startsWith`"),
+        ("run.tool_sequence.contains('a')", Some("contains"), "in run.tool_sequence"),
+        ("run.tool_path.matches('(')", Some("matches"), "bad pattern: unclosed group"),
         ("run.turns", None, "not true or false"),
         ("run.turns == '3'", None, "never equal"),
         ("run.turns = 3", None, "does not parse"),

@@ -6,7 +6,7 @@ const DEFERRAL: &str = "pydantic_ai.tool.deferral.name";
 
 pub const DIALECT: Dialect = Dialect {
     key_marks: &["pydantic_ai.", "all_messages_events"],
-    signs: &["logfire.msg", DEFERRAL],
+    signs: &["logfire.msg", "events", DEFERRAL],
     kind,
     keys: &[
         (Input, &["gen_ai.aggregated_usage.input_tokens"]),
@@ -41,6 +41,7 @@ pub const DIALECT: Dialect = Dialect {
     content: &[
         "pydantic_ai.all_messages",
         "pydantic_ai.instructions",
+        "pydantic_ai.tool.deferral.metadata",
         "model_request_parameters",
         "final_result",
         "all_messages_events",
@@ -62,5 +63,12 @@ fn kind(reading: &Reading<'_>) -> Option<Kind> {
 fn amend(reading: &Reading<'_>, facts: &mut Facts) {
     if reading.attribute(DEFERRAL) == Some("ApprovalRequired") {
         facts.ending = Ending::Paused;
+    }
+    // In its first schema, a call's messages are one list, with the answer last.
+    if let Role::Model(call) = &mut facts.role
+        && let Some(last) = reading.document("events").and_then(|events| events.elements().last())
+        && last.get("event.name").and_then(Document::word) == Some("gen_ai.choice")
+    {
+        model::set_requests(call, tool::requests(last));
     }
 }
