@@ -55,6 +55,10 @@ type Opened = (Box<dyn Write>, Option<(TempPath, PathBuf)>);
 
 fn open(path: &Path, inputs: &[PathBuf]) -> Result<Opened> {
     if is_stdout(path) {
+        // The shell may have pointed it at an input, which would then never end.
+        let redirected = same_file::Handle::stdout().ok();
+        let file = redirected.filter(|handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file()));
+        file.map_or(Ok(()), |file| refuse_same(&file, inputs))?;
         return Ok((Box::new(io::stdout()), None));
     }
     let existing = fs::metadata(path).ok();
@@ -81,10 +85,13 @@ fn open(path: &Path, inputs: &[PathBuf]) -> Result<Opened> {
 
 /// Fails if `path` is one of `inputs`, or the file that standard input reads.
 pub fn refuse_inputs(path: &Path, inputs: &[PathBuf]) -> Result<()> {
-    let Ok(output) = same_file::Handle::from_path(path) else { return Ok(()) };
+    same_file::Handle::from_path(path).map_or(Ok(()), |output| refuse_same(&output, inputs))
+}
+
+fn refuse_same(output: &same_file::Handle, inputs: &[PathBuf]) -> Result<()> {
     // Opening a named pipe would wait for its writer.
     let files = inputs.iter().filter(|input| input.is_file()).map(same_file::Handle::from_path);
-    if files.chain([same_file::Handle::stdin()]).flatten().any(|input| input == output) {
+    if files.chain([same_file::Handle::stdin()]).flatten().any(|input| input == *output) {
         bail!("it is also an input; choose another name, outside any folder that is read");
     }
     Ok(())
@@ -92,6 +99,10 @@ pub fn refuse_inputs(path: &Path, inputs: &[PathBuf]) -> Result<()> {
 
 pub fn is_stdout(path: &Path) -> bool {
     path == Path::new("-") || path == Path::new("/dev/stdout")
+}
+
+pub fn names_protobuf(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["binpb", "pb"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 /// Writes requests as OTLP JSON Lines, or as protobuf, where requests end to end are one request.
@@ -108,7 +119,7 @@ impl<W: Write> TraceWriter<W> {
         if matches!(extension.as_str(), "gz" | "zst") {
             bail!("cannot write {}: runfold does not compress; write to - and pipe that on", path.display());
         }
-        Ok(Self { writer: open(path)?, protobuf: matches!(extension.as_str(), "binpb" | "pb"), line: Vec::new() })
+        Ok(Self { writer: open(path)?, protobuf: names_protobuf(path), line: Vec::new() })
     }
 
     pub fn write(&mut self, request: &[u8]) -> Result<()> {

@@ -25,7 +25,7 @@ const fn right(title: &'static str, usual_width: u16, cell: fn(&Record) -> Strin
 }
 
 const COLUMNS: [Column; 9] = [
-    left("TRACE", 12, |record| record.trace_id.chars().take(TRACE_DIGITS).collect()),
+    left("TRACE", 12, |record| text::significant_id(&record.trace_id).chars().take(TRACE_DIGITS).collect()),
     left("OUTCOME", 16, |record| text::safe_within(&record.run.outcome, 24)),
     right("TURNS", 5, |record| text::number(record.run.turns)),
     left("TOOLS", 32, |record| or_dash(text::safe_within(&record.run.tool_path, 32))),

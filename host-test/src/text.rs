@@ -84,6 +84,11 @@ pub fn dollars(value: f64) -> String {
     format!("{}${:.*}", if value < 0.0 { "-" } else { "" }, places.clamp(4, 12) as usize, value.abs())
 }
 
+/// A 64-bit trace id, as Jaeger and Zipkin have, without the zeros that pad it.
+pub fn significant_id(trace_id: &str) -> &str {
+    trace_id.strip_prefix("0000000000000000").unwrap_or(trace_id)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,7 +19,7 @@ import (
 
 const (
 	maxFileBytes  = 8 << 20
-	maxTableBytes = 32 << 20
+	maxTableBytes = 16 << 20
 )
 
 // Rules is a rules file, read.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
 use super::layers::{Meter, Plain};
@@ -21,7 +21,11 @@ pub fn trace_files(folder: &Path) -> Result<Vec<PathBuf>> {
             Ok(entry) => entry,
             // An editor's lock file is a hidden link to nothing.
             Err(error) if error.loop_ancestor().is_some() || error.path().is_some_and(is_hidden) => continue,
-            Err(error) => return Err(error).with_context(|| format!("cannot list {}", name(folder))),
+            Err(error) if error.path().is_some_and(|path| path.is_symlink() && !path.exists()) => {
+                others.extend(error.path().map(Path::to_owned));
+                continue;
+            }
+            Err(error) => bail!("cannot list {}: {error}", name(folder)),
         };
         if is_hidden(entry.path()) || is_part_of_store(&entry) {
             if entry.file_type().is_dir() {

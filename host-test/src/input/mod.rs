@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use form::{Form, may_be_traces};
 use layers::look_ahead;
 pub use reader::Reader;
 

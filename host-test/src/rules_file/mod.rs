@@ -19,7 +19,7 @@ use self::finding::{Fault, read_text};
 use self::node::{Content, Node};
 use crate::plugin::Problem;
 
-const MAX_PRICE_TABLE_BYTES: u64 = 32 << 20;
+const MAX_PRICE_TABLE_BYTES: u64 = 16 << 20;
 const PROBLEMS_SHOWN: usize = 20;
 
 pub struct RulesFile {

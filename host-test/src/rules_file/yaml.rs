@@ -18,7 +18,7 @@ const MAX_EXPANDED_BYTES: usize = 32 << 20;
 const NODE_BYTES: usize = 16;
 
 /// These name things, so `1.10` under one is that text and not a number.
-const NAMING_KEYS: [&str; 5] = ["version", "name", "agent", "tenant", "prompt_version"];
+const NAMING_KEYS: [&str; 6] = ["version", "name", "agent", "tenant", "prompt_version", "rules_version"];
 
 const QUOTE_IT: &str = "put the whole value in single quotes";
 

@@ -121,7 +121,8 @@ impl Sink for Traces<'_> {
 
 /// Jaeger and Tempo show an id without its leading zeros.
 fn is_named(trace_id: &str, prefix: &str) -> bool {
-    trace_id.starts_with(prefix) || trace_id.trim_start_matches('0') == prefix.trim_start_matches('0')
+    [trace_id, crate::text::significant_id(trace_id)].iter().any(|id| id.starts_with(prefix))
+        || trace_id.trim_start_matches('0') == prefix.trim_start_matches('0')
 }
 
 fn trace_id(span: &[u8]) -> Result<String> {

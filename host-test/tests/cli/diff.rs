@@ -70,3 +70,10 @@ fn bad_rules_and_traces_without_runs_are_bad_input() {
 fn a_value_that_moves_on_one_side_only_is_named_once() {
     folder_with("payloads: {min_bytes: 5000}").run(DIFF).exits(1).prints("On spans    prompt\n").prints("→ 0 B");
 }
+
+#[test]
+fn a_change_that_was_not_put_to_the_test_is_named() {
+    let folder = Folder::default();
+    folder.write("new.yaml", "{runs: {idle: 1s}, payloads: {on_store_error: retry}}");
+    folder.pipe("diff --new new.yaml", request(agent_run(1))).exits(0).says("--timed").says("store: down");
+}

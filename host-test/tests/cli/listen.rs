@@ -161,3 +161,14 @@ fn a_port_in_use_is_named() {
     let port = taken.local_addr().unwrap().port();
     Folder::default().run(&format!("listen --http-port {port} --grpc-port 0")).exits(2).says(&format!("port {port}"));
 }
+
+#[test]
+fn a_recording_is_never_added_to_a_file_that_it_would_spoil() {
+    let line = request(agent_run(1)).into_bytes();
+    for (name, content) in [("a.jsonl", gzip(&line)), ("a.binpb", line), ("a.yaml", b"version: 1".to_vec())] {
+        let folder = Folder::default();
+        let ran = folder.write(name, &content).run(&format!("listen --http-port 0 --grpc-port 0 --record {name}"));
+        ran.exits(2).says("name a new file");
+        assert_eq!(std::fs::read(folder.path(name)).unwrap(), content);
+    }
+}

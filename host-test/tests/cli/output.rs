@@ -113,3 +113,13 @@ fn a_replay_that_fails_before_it_stores_anything_leaves_no_store() {
     folder.pipe("replay", "{").exits(2);
     assert!(!folder.path("runfold-store").exists());
 }
+
+#[test]
+fn standard_output_that_leads_into_an_input_is_refused() {
+    let (folder, input) = (Folder::default(), request(agent_run(1)));
+    folder.write("in.jsonl", &input);
+    let appended = std::fs::File::options().append(true).open(folder.path("in.jsonl")).unwrap();
+    let mut command = folder.command(&["replay", "in.jsonl", "--out", "-"]);
+    crate::support::Ran::of(command.stdout(appended), Vec::new()).exits(2).says("also an input");
+    assert_eq!(folder.read("in.jsonl"), input);
+}

@@ -153,3 +153,20 @@ fn payloads_of_a_trace_that_is_no_run_are_counted() {
     let step = Span::new(1, 1, "chain").with("openinference.span.kind", "CHAIN").with("input.value", "x".repeat(2000));
     Folder::default().pipe("replay", lines([step])).exits(0).prints("Payloads  1 (2.00 kB) moved");
 }
+
+#[test]
+fn short_and_missing_trace_ids_are_told_apart() {
+    let with_id = |id| request(agent_run(1)).replace(&crate::support::trace_id(1), id);
+    let folder = Folder::default();
+    folder.pipe("replay", with_id("4bf92f3577b34da6")).exits(0).prints("4bf92f3577b3 ");
+    folder.pipe("show - 4bf92f", with_id("4bf92f3577b34da6")).exits(0);
+    folder.pipe("replay", with_id("")).exits(0).says("no trace id");
+}
+
+#[test]
+fn a_replay_says_when_an_earlier_one_decided_what_is_kept() {
+    let folder = Folder::default();
+    folder.write("in.jsonl", request(agent_run(1))).write("none.yaml", "payloads: {keep_percent: 0}");
+    folder.write("strict.yaml", "anomalies: {max_turns: 0}").run("replay in.jsonl --rules strict.yaml").exits(0);
+    folder.run("replay in.jsonl --rules none.yaml").exits(0).says("keep/ folder");
+}

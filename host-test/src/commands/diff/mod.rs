@@ -13,11 +13,12 @@ use anyhow::{Context, Result, ensure};
 
 use self::changes::Comparison;
 use self::fingerprint::Fingerprint;
+use crate::cli::note;
 use crate::input::Inputs;
 use crate::options::{Format, FormatOption, PluginOptions, RulesOption, TimedOption};
 use crate::output;
 use crate::plugin::Plugin;
-use crate::replay::{self, Replay};
+use crate::replay::{self, Replay, Timing};
 use crate::rules_file::RulesFile;
 use crate::runs::Runs;
 use crate::session::{Hashing, Session};
@@ -66,6 +67,7 @@ pub struct Args {
 struct Side {
     replay: Replay,
     results: (Runs, Fingerprint),
+    rules: serde_json::Value,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -89,6 +91,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Format::Table => render::write_text(&comparison, out),
         Format::Json => output::write_json(out, &comparison),
     })?;
+    let is_changed = |key: &str| old.rules.pointer(key) != new.rules.pointer(key);
+    if args.timed.timing() == Timing::Untimed
+        && ["/runs/settle", "/runs/idle", "/runs/grace"].into_iter().any(is_changed)
+    {
+        note("settle, idle and grace make a difference only with --timed");
+    }
+    if is_changed("/payloads/on_store_error") {
+        note("the store never fails here; try on_store_error in a test with `store: down`");
+    }
     Ok(ExitCode::from(u8::from(comparison.differs)))
 }
 
@@ -103,7 +114,9 @@ impl Side {
             (None, unloaded) => unloaded.insert(args.plugin.load()?).clone(),
         };
         let session = Session::start(&plugin, Store::discarding(), SEED, Hashing::Host)?;
-        Ok(Self { replay: Replay::over(session, rules.as_ref(), args.timed.timing())?, results: Default::default() })
+        let replay = Replay::over(session, rules.as_ref(), args.timed.timing())?;
+        let rules = serde_json::from_str(rules.as_ref().map_or("{}", RulesFile::json))?;
+        Ok(Self { replay, results: Default::default(), rules })
     }
 }
 

@@ -1,17 +1,18 @@
 //! `runfold listen`
 
 mod receiver;
+mod recording;
 mod reload;
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 
 use self::reload::WatchedRules;
@@ -83,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let http = receiver::serve(args.http_port, events.clone()).context("--http-port")?;
     let grpc = receiver::serve(args.grpc_port, events.clone()).context("--grpc-port")?;
     let read: Vec<_> = rules.files().iter().chain(&args.plugin.plugin).cloned().collect();
-    let open = |path| TraceWriter::open(path, |path| open_recording(path, &read));
+    let open = |path| TraceWriter::open(path, |path| recording::open(path, &read));
     let recording = args.record.as_deref().map(open).transpose()?;
     interrupt::on_signal(move || drop(events.send(Event::Stop)))?;
     note(format_args!("Listening for OTLP on http://{http} (HTTP) and {grpc} (gRPC). Ctrl-C stops."));
@@ -91,16 +92,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let screen = Screen { format: args.format.format, records: 0 };
     Listener { plugin, session, rules, recording, screen, spans: 0, store_failures: 0 }.serve(queue)?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Appends, so that an earlier recording is never lost. It is unbuffered, so a request is there once it is answered.
-fn open_recording(path: &Path, read: &[PathBuf]) -> Result<File> {
-    let open = || -> Result<File> {
-        ensure!(!output::is_stdout(path), "standard output shows the runs; name a file");
-        output::refuse_inputs(path, read)?;
-        Ok(File::options().create(true).append(true).open(path)?)
-    };
-    open().with_context(|| format!("cannot record to {}", path.display()))
 }
 
 struct Listener {

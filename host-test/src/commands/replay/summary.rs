@@ -66,6 +66,10 @@ pub struct Summary {
     prices_version: String,
     plugin_version: String,
     plugin_memory_bytes: u64,
+    #[serde(skip)]
+    runs_spared: u64,
+    #[serde(skip)]
+    lacks_trace_ids: bool,
 }
 
 impl Summary {
@@ -74,12 +78,15 @@ impl Summary {
         let requests_out_of_order = replay.requests_out_of_order();
         let payloads = replay.payloads(runs)?;
         let session = replay.session();
-        let limits = session.instance().counters()?.into_iter().filter(|it| it.name == "limits_hit" && it.value > 0);
+        let counters = session.instance().counters()?;
+        let runs_spared = counters.iter().find(|it| it.name == "segments_spared").map_or(0, |it| it.value);
+        let limits = counters.into_iter().filter(|it| it.name == "limits_hit" && it.value > 0);
         let mut summary = Self {
             input,
             output,
             spans_already_processed: processed,
             requests_out_of_order,
+            runs_spared,
             payloads,
             store: session.store().url().to_owned(),
             store_errors: session.store().failures().count,
@@ -100,6 +107,7 @@ impl Summary {
 
     fn add(&mut self, record: Record) {
         self.runs += 1;
+        self.lacks_trace_ids |= record.trace_id.bytes().all(|digit| digit == b'0');
         self.anomalous_runs += u64::from(!record.run.anomalies.is_empty());
         self.cost_usd += record.run.cost_usd;
         self.runs_with_incomplete_cost += u64::from(!record.run.cost_complete);
@@ -170,6 +178,15 @@ impl Summary {
             let spans = count(self.input.spans, "span");
             warn(format_args!(
                 "found no agent runs in {spans}. If your agent has names of its own, see `dialects` in the rules"
+            ));
+        }
+        if self.lacks_trace_ids {
+            warn("some agent spans have no trace id, so they were all counted as the one run 000000000000");
+        }
+        if self.runs_spared > 0 {
+            let runs = count(self.runs_spared, "normal run");
+            warn(format_args!(
+                "the payloads of {runs} stay, because the store's keep/ folder has an earlier anomaly of theirs"
             ));
         }
         if self.requests_out_of_order > 0 {

@@ -125,7 +125,12 @@ impl Expect {
             found.extend(of_spans.map(|mismatch| Mismatch { of: Some(format!("span {name}")), ..mismatch }));
         }
         found.extend(observed.texts.iter().filter_map(leak));
-        let of_counters = compare_all(&self.counters, &observed.counters).into_iter();
+        // These two have a label only once they have counted it.
+        let labelled =
+            self.counters.iter().filter(|(key, _)| key.starts_with("anomalies.") || key.starts_with("limits_hit."));
+        let mut counters: Values = labelled.map(|(key, _)| (key.clone(), 0.into())).collect();
+        counters.extend(observed.counters.clone());
+        let of_counters = compare_all(&self.counters, &counters).into_iter();
         found.extend(of_counters.map(|mismatch| Mismatch { of: Some("counter".to_owned()), ..mismatch }));
         found
     }
@@ -194,7 +199,7 @@ impl Reader<'_> {
 
     fn require_known(&self, key: &str, path: &[&str]) -> Result<()> {
         let Some(known) = self.known else { return Ok(()) };
-        if known.contains_key(key) || key.starts_with("why.anomalies.") {
+        if known.contains_key(key) || key.starts_with("why.anomalies.") || key.starts_with("anomaly.") {
             return Ok(());
         }
         let help = if key.rsplit_once('.').is_some_and(|(value, _)| known.contains_key(value)) {
@@ -228,6 +233,7 @@ fn run_values(record: &Record) -> Values {
         }
     }
     values.remove("why.anomalies");
+    values.extend(record.run.anomalies.iter().map(|name| (format!("anomaly.{name}"), true.into())));
     values
 }
 

@@ -32,12 +32,17 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Tests in a YAML file of any other name are found too, so that none is skipped for its name.
+/// Tests in a YAML file of any other name are found too, sound or not, so that none is skipped in silence.
 fn holds_tests(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let Some(stem) = name.strip_suffix(".yaml").or(name.strip_suffix(".yml")) else { return false };
-    let has_expectation = || Document::load(path).is_ok_and(|file| file.at(&["tests", "0", "expect"]).is_some());
-    stem.ends_with(".test") && !path.is_dir() || path.is_file() && has_expectation()
+    if [".test.yaml", ".test.yml", ".test.json"].iter().any(|ending| name.ends_with(ending)) {
+        return !path.is_dir();
+    }
+    let looks_like_tests = || match Document::load(path) {
+        Ok(file) => ["expect", "spans", "trace"].iter().any(|key| file.at(&["tests", "0", key]).is_some()),
+        Err(_) => std::fs::read_to_string(path).is_ok_and(|text| text.lines().any(|line| line.starts_with("tests:"))),
+    };
+    (name.ends_with(".yaml") || name.ends_with(".yml")) && path.is_file() && looks_like_tests()
 }
 
 /// An error that marks the value at `path`.

@@ -172,3 +172,23 @@ fn junit_has_each_result_and_only_text() {
     folder.run("test --junit a.test.yaml").exits(2).says("it is also an input");
     assert_eq!(folder.read("a.test.yaml"), named);
 }
+
+#[test]
+fn a_broken_test_file_of_another_name_is_not_passed_over() {
+    for broken in [file_of(&["{turns: 1"]), file_of(&["{turns: 1}"]).replace("expect", "expects")] {
+        let folder = Folder::default();
+        folder
+            .write("a.test.yaml", file_of(&["{turns: 1}"]))
+            .write("b.yaml", broken)
+            .run("test")
+            .exits(2)
+            .says("b.yaml");
+    }
+}
+
+#[test]
+fn an_anomalys_own_flag_and_a_counter_at_zero_can_be_expected() {
+    run(&file_of(&["{agent.run.anomaly.tool_error: true}", "{counters: {anomalies.loop: 0}}"]), "").exits(0);
+    run(&file_of(&["{anomaly.loop: true}"]), "").exits(1);
+    run(&file_of(&["{counters: {anomalies.tool_error: 0}}"]), "").exits(1);
+}

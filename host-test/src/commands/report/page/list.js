@@ -37,7 +37,7 @@ function allTokens(run) {
 
 /** @type {(run: Run) => HTMLElement} */
 function traceLink(run) {
-  const link = element("a", "", run.trace.slice(0, 12));
+  const link = element("a", "", significantId(run.trace).slice(0, 12));
   link.href = `#${run.trace}`;
   link.addEventListener("click", (event) => {
     const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey;

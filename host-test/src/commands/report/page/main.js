@@ -109,7 +109,7 @@ function drawAbout() {
 /** @type {() => void} */
 function openNamedRun() {
   const prefix = location.hash.slice(1).toLowerCase();
-  const run = prefix && allRuns.find((one) => one.trace.startsWith(prefix));
+  const run = prefix && allRuns.find((one) => [one.trace, significantId(one.trace)].some((id) => id.startsWith(prefix)));
   if (run) openPanel(run, list.runs);
 }
 

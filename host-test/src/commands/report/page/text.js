@@ -117,3 +117,9 @@ const sum = (runs, value) => runs.reduce((total, run) => total + value(run), 0);
 /** By nearest rank, so it is always some run's value.
  * @type {(runs: Run[], value: (run: Run) => number, share: number) => number} */
 const quantile = (runs, value, share) => Float64Array.from(runs, value).sort()[Math.ceil(share * runs.length) - 1] ?? 0;
+
+/**
+ * A 64-bit trace id, without the zeros that pad it.
+ * @type {(id: string) => string}
+ */
+const significantId = (id) => id.replace(/^0{16}/, "");
