@@ -75,5 +75,5 @@ fn a_value_that_moves_on_one_side_only_is_named_once() {
 fn a_change_that_was_not_put_to_the_test_is_named() {
     let folder = Folder::default();
     folder.write("new.yaml", "{runs: {idle: 1s}, payloads: {on_store_error: retry}}");
-    folder.pipe("diff --new new.yaml", request(agent_run(1))).exits(0).says("--timed").says("store: down");
+    folder.pipe("diff --new new.yaml", lines(agent_run(1))).exits(0).says("--timed").says("store: down");
 }

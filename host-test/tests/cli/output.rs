@@ -116,7 +116,7 @@ fn a_replay_that_fails_before_it_stores_anything_leaves_no_store() {
 
 #[test]
 fn standard_output_that_leads_into_an_input_is_refused() {
-    let (folder, input) = (Folder::default(), request(agent_run(1)));
+    let (folder, input) = (Folder::default(), lines(agent_run(1)));
     folder.write("in.jsonl", &input);
     let appended = std::fs::File::options().append(true).open(folder.path("in.jsonl")).unwrap();
     let mut command = folder.command(&["replay", "in.jsonl", "--out", "-"]);

@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 use self::reload::WatchedRules;
 use crate::cli::{note, print_error, warn};
 use crate::options::{Format, FormatOption, PluginOptions, RulesOption};
-use crate::output::{self, TraceWriter};
+use crate::output::TraceWriter;
 use crate::plugin::{Plugin, Trap};
 use crate::record::Record;
 use crate::session::{Hashing, Refusal, Session, Sink};
