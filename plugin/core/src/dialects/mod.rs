@@ -19,7 +19,7 @@ mod vocabulary;
 
 pub use own::{OwnDialect, OwnKeys, OwnSpans, OwnTokenKeys};
 
-use crate::facts::{Declared, Facts, Role};
+use crate::facts::{Declared, Ending, Facts, Outcome, Role};
 use crate::name::Name;
 use crate::pattern::Pattern;
 use crate::wire::Span;
@@ -81,6 +81,9 @@ impl Dialects {
             declared: declared(&reading, kind),
             role,
         };
+        if kind == Some(Kind::Finish) && facts.ending == Ending::Error {
+            facts.declared.outcome.get_or_insert(Outcome::Failed);
+        }
         if kind.is_some() {
             reading.dialects().for_each(|dialect| (dialect.amend)(&reading, &mut facts));
         }

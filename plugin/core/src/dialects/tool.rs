@@ -62,13 +62,17 @@ fn is_failure(result: Document<'_>, depth: usize) -> bool {
             b"success" | b"ok" => denies_success = value.scalar().flag() == Some(false),
             // Frameworks wrap what the tool returned. LangChain's wrappers all have `kwargs` or `data`.
             b"result" | b"response" | b"output" | b"toolResult" => wrapped = Some(value),
-            b"kwargs" | b"data" if value.get("tool_call_id").is_some() && is_failure(value, depth + 1) => return true,
+            b"kwargs" | b"data" if is_tool_message(value) && is_failure(value, depth + 1) => return true,
             _ => {}
         }
     }
     is_wrapper |= keys == 1;
     (has_error && (is_wrapper || denies_success))
         || wrapped.is_some_and(|inner| is_wrapper && is_failure(inner, depth + 1))
+}
+
+fn is_tool_message(value: Document<'_>) -> bool {
+    value.get("tool_call_id").is_some() || value.get("type").and_then(Document::word) == Some("tool")
 }
 
 /// Python prints an MCP result as `meta=None content=[...] isError=True`, or as a call with those arguments.

@@ -81,6 +81,10 @@ impl Prices {
         {
             models.reverse();
         }
+        // OpenRouter answers for a free variant under the paid model's name.
+        if call.request_model.as_ref().is_some_and(|request| request.ends_with(":free")) {
+            models = [call.request_model.as_ref(), None];
+        }
         let models = || models.into_iter().flatten();
         let own = |model: &str| {
             let rates = self.own.rates(model, at)?;

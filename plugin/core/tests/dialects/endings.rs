@@ -207,3 +207,16 @@ fn pydantic_ais_first_schema_shows_what_the_model_asked_for() {
     );
     expect(&[Span::model(2).with("events", last("gen_ai.assistant.message"))], json!({"tool_calls": 0}));
 }
+
+#[test]
+fn a_finish_span_that_failed_declares_failure() {
+    expect(&[Span::model(2), span(3, "agent.finish", json!({})).failed()], json!({"outcome": "failed"}));
+}
+
+#[test]
+fn a_tools_events_and_langchains_message_are_read_whoever_sent_them() {
+    let asked = |id| Span::tool(id, "search").with_event("gen_ai.tool.message", "content", r#"{"q": 1}"#);
+    expect(&[2, 3, 4].map(asked), json!({"anomalies": ["loop"]}));
+    let message = r#"{"type": "tool", "data": {"content": "no", "type": "tool", "status": "error"}}"#;
+    expect(&[Span::tool(2, "search").with("gen_ai.tool.call.result", message)], json!({"tool_errors": 1}));
+}

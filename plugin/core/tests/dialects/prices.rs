@@ -172,3 +172,10 @@ fn a_mistake_in_the_prices_is_named_with_its_place() {
         assert!(problem.message.contains(message), "{}", problem.message);
     }
 }
+
+#[test]
+fn a_free_variant_never_costs_the_paid_models_price() {
+    let model = "meta-llama/llama-3.3-70b-instruct";
+    let call = Span::model(2).with("gen_ai.provider.name", "openrouter").with("gen_ai.response.model", model);
+    expect(&[call.with("gen_ai.request.model", format!("{model}:free"))], json!({"cost_usd": 0.0}));
+}

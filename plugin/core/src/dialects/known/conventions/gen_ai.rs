@@ -175,6 +175,17 @@ fn amend(reading: &Reading<'_>, facts: &mut Facts) {
             let currency = reading.attribute("gen_ai.usage.cost.currency");
             call.reported_cost_usd.take_if(|_| currency.is_some_and(|code| !code.eq_ignore_ascii_case("USD")));
         }
+        // Some producers, Strands among them, record a tool's input and output as a conversation.
+        Role::Tool(call) => {
+            let in_details = |key| reading.in_event("gen_ai.client.inference.operation.details", key);
+            let arguments = || match reading.in_event("gen_ai.tool.message", "content") {
+                Some(arguments) => arguments::digest(Document::of(arguments)),
+                None => tool::requests(Document::of(in_details("gen_ai.input.messages")?)).first()?.arguments,
+            };
+            call.arguments = call.arguments.or_else(arguments);
+            let result = reading.in_event("gen_ai.choice", "message").or_else(|| in_details("gen_ai.output.messages"));
+            call.result_size = call.result_size.or_else(|| tool::size(result?));
+        }
         // Agent spans are named `invoke_agent {name}`, or after their model where they have no name.
         Role::Agent { .. } if facts.agent_name.is_none() => {
             let name = reading.span.name.strip_prefix("invoke_agent ");
