@@ -1,9 +1,10 @@
 //! Drives one instance of the plugin with a store, as `wit/plugin.wit` asks of a host.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 use prost::bytes::Bytes;
 use sha2::{Digest, Sha256};
 
@@ -188,7 +189,7 @@ impl Session {
 
     fn store_payloads(&mut self, payloads: Vec<Payload>, request: &Bytes) -> Result<Vec<Stored>> {
         let mut uploads = Vec::new();
-        let mut upload_of_key = HashMap::new();
+        let mut upload_of_key = HashMap::default();
         let mut pending = Vec::with_capacity(payloads.len());
         for payload in payloads {
             let body = body_bytes(payload.body, request)?;
