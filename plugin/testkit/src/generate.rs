@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use crate::Span;
 
 /// Rules that price the generated calls, at $2 and $8 a million tokens, and whose thresholds no run reaches.
+/// The limit is not reached either, but is low enough that some open runs are packed.
 pub fn rules() -> Value {
     json!({
         "prices": {"models": {"house-model": {"in": 2.0, "out": 8.0}}},
         "anomalies": {"max_turns": 1000, "max_cost_usd": 1000, "max_duration": "1d"},
+        "limits": {"open_spans": 800},
     })
 }
 

@@ -16,7 +16,7 @@ impl Engine {
 
     pub(super) fn enforce_limits(&mut self) {
         while let Some(limit) = self.open_limit_exceeded() {
-            let is_free = |key: &&_| self.runs.open(key).is_some_and(|run| run.open_tickets == 0);
+            let is_free = |key: &&_| self.runs.live(key).is_none_or(|run| run.open_tickets == 0);
             let next = self.runs.scheduled(Stage::Open).find(is_free).copied();
             let Some(mut run) = next.and_then(|key| self.runs.take(&key)) else { break };
             self.hit_limit(&mut run, limit);

@@ -83,7 +83,7 @@ impl Engine {
         let old = std::mem::replace(&mut self.policy, Rc::new(Policy::load(rules)?));
         let periods = |policy: &Policy| [policy.rules.runs.settle, policy.rules.runs.idle, policy.rules.runs.grace];
         if periods(&old) != periods(&self.policy) {
-            self.runs.reschedule(&self.policy.rules.runs);
+            self.runs.reschedule(&self.policy.rules);
         }
         self.recent.resize(self.policy.rules.limits.recent_spans as usize);
         Ok(self.policy.info())
@@ -115,7 +115,7 @@ impl Engine {
     }
 
     fn put_back(&mut self, run: Box<Run>) {
-        self.runs.put(run, &self.policy.rules.runs);
+        self.runs.put(run, &self.policy.rules);
     }
 }
 

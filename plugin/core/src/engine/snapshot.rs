@@ -19,13 +19,13 @@ const MAGIC: &[u8; 16] = b"runfold snapshot";
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct State {
+struct State<Runs = Vec<Frozen>> {
     now: u64,
     serial: u64,
     job_serial: u64,
     forgotten_runs: u64,
     gaps: Vec<Range<Instant>>,
-    runs: Vec<Frozen>,
+    runs: Runs,
     recent: Vec<Passed>,
     jobs: Vec<Pending>,
     outbox: Outbox,
@@ -39,7 +39,7 @@ impl Engine {
             job_serial: self.jobs.serial,
             forgotten_runs: self.runs.forgotten,
             gaps: self.gaps.clone(),
-            runs: self.runs.freeze_all().collect(),
+            runs: &self.runs,
             recent: self.recent.oldest_first().cloned().collect(),
             jobs: self.jobs.all().cloned().collect(),
             outbox: self.outbox.clone(),
@@ -66,7 +66,7 @@ impl Engine {
         self.runs.forgotten = state.forgotten_runs;
         state.gaps.into_iter().for_each(|gap| self.note_gap(gap));
         state.recent.into_iter().for_each(|passed| self.recent.insert(passed));
-        for mut run in state.runs.into_iter().filter_map(|frozen| frozen.thaw()) {
+        for mut run in state.runs.into_iter().filter_map(Frozen::thaw) {
             run.open_tickets = 0;
             self.counters.waiting_roots += u64::from(matches!(run.root, RootState::Waiting { .. }));
             self.runs.forget(&run.key);

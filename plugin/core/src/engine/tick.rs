@@ -30,7 +30,7 @@ impl Engine {
     pub fn drain(&mut self, now: Instant) -> Work {
         self.clock.advance(now);
         let is_waiting =
-            |key: &&_| self.runs.open(key).is_some_and(|run| matches!(run.root, RootState::Waiting { .. }));
+            |key: &&_| self.runs.live(key).is_some_and(|run| matches!(run.root, RootState::Waiting { .. }));
         let waiting: Vec<_> = self.runs.scheduled(Stage::Open).filter(is_waiting).copied().collect();
         let is_first_call = self.mode != Mode::Draining || !waiting.is_empty();
         for key in waiting {

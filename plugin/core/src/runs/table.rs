@@ -5,15 +5,19 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use serde::{Serialize, Serializer};
 
-use super::Run;
+use super::frozen::Packed;
+use super::{Frozen, RootState, Run};
 use crate::layout::RunKey;
-use crate::name::Blob;
-use crate::rules::Runs;
+use crate::rules::Rules;
 
-/// What a closed run costs beside its frozen bytes: its entries in the map and in a list.
+/// What a closed run costs beside its packed bytes: its entries in the map and in a list.
 const ENTRY_BYTES: u64 = 200;
+/// Once open runs fill one part in this many of `open_spans`, they are packed between their batches.
+const LIVE_SHARE: u64 = 16;
+/// A larger run would take too long to unpack for each batch.
+const MAX_PACKED_SPANS: u32 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -24,30 +28,9 @@ pub enum Stage {
     Retired,
 }
 
-/// A run in its compact form, as closed runs and snapshots hold it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Frozen {
-    bytes: Box<[u8]>,
-    resource: Blob,
-}
-
-impl Frozen {
-    fn of(run: &Run) -> Self {
-        let bytes = postcard::to_allocvec(run).expect("a run has no map or sequence of unknown length");
-        Self { bytes: bytes.into(), resource: run.resource.clone() }
-    }
-
-    pub fn thaw(&self) -> Option<Box<Run>> {
-        let mut run: Box<Run> = postcard::from_bytes(&self.bytes).ok()?;
-        run.resource = self.resource.clone();
-        run.spans.ensure_index();
-        Some(run)
-    }
-}
-
 enum Slot {
     Live(Box<Run>),
-    Frozen(Frozen),
+    Packed(Packed),
 }
 
 struct Entry {
@@ -55,16 +38,8 @@ struct Entry {
     stage: Stage,
     due: Option<u64>,
     serial: u64,
-}
-
-impl Entry {
     /// Spans for an open run, bytes for a closed one.
-    fn size(&self) -> u64 {
-        match &self.slot {
-            Slot::Live(run) => run.spans.weight().into(),
-            Slot::Frozen(frozen) => frozen.bytes.len() as u64 + ENTRY_BYTES,
-        }
-    }
+    size: u64,
 }
 
 #[derive(Default)]
@@ -90,7 +65,7 @@ impl Table {
     pub fn take(&mut self, key: &RunKey) -> Option<Box<Run>> {
         match self.remove(key)? {
             Slot::Live(run) => Some(run),
-            Slot::Frozen(frozen) => frozen.thaw(),
+            Slot::Packed(packed) => packed.unpack().thaw(),
         }
     }
 
@@ -103,19 +78,32 @@ impl Table {
         let list = &mut self.lists[entry.stage as usize];
         entry.due.iter().for_each(|&due| _ = list.by_due.remove(&(due, entry.serial)));
         list.count -= 1;
-        list.size -= entry.size();
+        list.size -= entry.size;
         Some(entry.slot)
     }
 
-    pub fn put(&mut self, run: Box<Run>, rules: &Runs) {
-        let (key, serial, (stage, due)) = (run.key, run.serial, run.schedule(rules));
-        let slot = if stage == Stage::Open { Slot::Live(run) } else { Slot::Frozen(Frozen::of(&run)) };
-        let entry = Entry { slot, stage, due, serial };
+    pub fn put(&mut self, run: Box<Run>, rules: &Rules) {
+        let (key, serial, (stage, due)) = (run.key, run.serial, run.schedule(&rules.runs));
+        let spans = run.spans.weight().into();
+        let (slot, size) = if stage == Stage::Open && !self.is_worth_packing(&run, rules) {
+            (Slot::Live(run), spans)
+        } else {
+            let packed = Frozen::of(&run).pack();
+            let size = if stage == Stage::Open { spans } else { packed.bytes() + ENTRY_BYTES };
+            (Slot::Packed(packed), size)
+        };
         let list = &mut self.lists[stage as usize];
         due.iter().for_each(|&due| _ = list.by_due.insert((due, serial), key));
         list.count += 1;
-        list.size += entry.size();
-        self.entries.insert(key, entry);
+        list.size += size;
+        self.entries.insert(key, Entry { slot, stage, due, serial, size });
+    }
+
+    fn is_worth_packing(&self, run: &Run, rules: &Rules) -> bool {
+        self.size(Stage::Open) > u64::from(rules.limits.open_spans) / LIVE_SHARE
+            && run.spans.weight() <= MAX_PACKED_SPANS
+            && run.open_tickets == 0
+            && !matches!(run.root, RootState::Waiting { .. })
     }
 
     /// The run of this stage that is due first, if it is due by `time`.
@@ -129,7 +117,8 @@ impl Table {
         self.lists[stage as usize].by_due.values()
     }
 
-    pub fn open(&self, key: &RunKey) -> Option<&Run> {
+    /// A run with an open ticket or a waiting root is always live.
+    pub fn live(&self, key: &RunKey) -> Option<&Run> {
         if let Slot::Live(run) = &self.entries.get(key)?.slot { Some(run) } else { None }
     }
 
@@ -143,21 +132,23 @@ impl Table {
     }
 
     /// Works out again what is due when, after the rules' periods changed.
-    pub fn reschedule(&mut self, rules: &Runs) {
+    pub fn reschedule(&mut self, rules: &Rules) {
         let keys: Vec<_> =
             [Stage::Open, Stage::InGrace].iter().flat_map(|&stage| self.scheduled(stage)).copied().collect();
         for key in keys {
             self.take(&key).into_iter().for_each(|run| self.put(run, rules));
         }
     }
+}
 
-    /// Every run, oldest first.
-    pub fn freeze_all(&self) -> impl Iterator<Item = Frozen> {
+/// Every run as a [`Frozen`], oldest first, and one at a time to spare memory.
+impl Serialize for Table {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut entries: Vec<_> = self.entries.values().collect();
         entries.sort_unstable_by_key(|entry| entry.serial);
-        entries.into_iter().map(|entry| match &entry.slot {
+        serializer.collect_seq(entries.into_iter().map(|entry| match &entry.slot {
             Slot::Live(run) => Frozen::of(run),
-            Slot::Frozen(frozen) => frozen.clone(),
-        })
+            Slot::Packed(packed) => packed.unpack(),
+        }))
     }
 }

@@ -22,6 +22,27 @@ fn too_many_open_runs_or_spans_close_the_oldest_run() {
 }
 
 #[test]
+fn packing_open_runs_near_the_limit_changes_nothing() {
+    let [roomy, packed] = [1_000_000, 400].map(|open_spans| {
+        let mut host = limited(json!({"open_spans": open_spans}));
+        for span in [Span::model(2).with_prompt(), Span::tool(3, "search"), Span::model(4), Span::model(2)] {
+            (1..=50).for_each(|trace| _ = host.send(&[span.clone().in_trace(trace)]));
+        }
+        (1..=40).for_each(|trace| _ = host.send(&[Span::root().in_trace(trace)]));
+        assert_eq!([host.drain().counter("runs", "completed"), host.counter("limits_hit", "open_spans")], [40, 0]);
+        let comparable = |record: &mut Value| {
+            // The two hosts have their own rules and segment tokens.
+            ["rules_hash", "segment"].into_iter().for_each(|key| record["run"][key] = Value::Null);
+            ["trace_id", "run", "calls", "tools", "why"].map(|key| record[key].take())
+        };
+        let records: Vec<_> = host.swap().finish().records.iter_mut().map(comparable).collect();
+        (host.store.keys("payloads/").len(), records)
+    });
+    assert_eq!([packed.0, packed.1.len()], [10, 50]);
+    assert_eq!(packed, roomy);
+}
+
+#[test]
 fn spans_past_a_runs_limit_pass_uncounted_with_their_payloads_kept() {
     let mut host = limited(json!({"spans_per_run": 3}));
     host.send(&(2..12).map(|id| Span::model(id).with_prompt()).chain([Span::root()]).collect::<Vec<_>>()).finish();
