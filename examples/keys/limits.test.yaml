@@ -43,9 +43,9 @@ tests:
       limits: { closed_runs_mib: 1 }
     timed: true
     spans: *long-run
-    copies: 2000
+    copies: 4000
     expect:
-      counters: { limits_hit.closed_runs_mib: { min: 1 }, segments_deleted: { max: 1999 } }
+      counters: { limits_hit.closed_runs_mib: { min: 1 }, segments_deleted: { max: 3999 } }
 
   - name: recent_spans remembers an ordinary root that left before its run was known
     rules:
