@@ -12,7 +12,7 @@ pub struct Frozen {
     resource: Blob,
 }
 
-/// Most of a run is names, parents and times that repeat, so this is a third of its live size.
+/// Most of a run is names, parents and times that repeat, so it compresses well.
 pub struct Packed {
     compressed: Box<[u8]>,
     resource: Blob,
