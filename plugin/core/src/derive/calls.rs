@@ -197,7 +197,7 @@ fn input(call: &ModelCall) -> Option<u64> {
 /// Of two siblings, the one that wraps the other lasts longer.
 fn innerness(tree: &Tree<'_>, call: &Call<'_>) -> (u64, bool) {
     let node = tree.nodes[call.spans[0]];
-    (node.end - node.start, call.figures.response_id.is_none())
+    (node.duration(), call.figures.response_id.is_none())
 }
 
 /// Some servers draw their ids from a few hundred, or always send the same.

@@ -27,7 +27,7 @@ pub fn repeats_call(spans: &SpanSet, place: usize, first_new: usize) -> bool {
             (true, false) => false,
             (false, true) => true,
             _ if other_place < first_new || is_outer => true,
-            _ => !is_inner && (other.end - other.start, other_place) < (node.end - node.start, place),
+            _ => !is_inner && (other.duration(), other_place) < (node.duration(), place),
         };
         let is_nested = (is_outer || is_inner) && call.is_embedding == other_call.is_embedding;
         gives_way && (same_id || is_nested || (node.scope != other.scope && look_alike(call, other_call)))

@@ -86,6 +86,11 @@ impl Node {
         if let Role::Tool(call) = &self.role { Some(call) } else { None }
     }
 
+    /// [`of`](Self::of) puts the times in order, but nothing does for a node from a snapshot.
+    pub fn duration(&self) -> u64 {
+        self.end.saturating_sub(self.start)
+    }
+
     /// Touching at an end is no overlap, since some clocks count whole milliseconds.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.start == other.start || (self.start < other.end && other.start < self.end)

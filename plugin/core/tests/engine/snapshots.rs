@@ -1,7 +1,8 @@
 use runfold_core::{Engine, Host};
 use runfold_testkit::recorded::{assert_run, testdata};
-use runfold_testkit::{SECOND, SimulatedHost, Span};
+use runfold_testkit::{EPOCH, SECOND, SimulatedHost, Span};
 use serde_json::json;
+use xxhash_rust::xxh3::xxh3_64;
 
 #[test]
 fn time_stands_still_while_the_host_is_stopped() {
@@ -36,6 +37,24 @@ fn any_damage_is_refused_and_leaves_the_instance_usable() {
     engine.restore(&snapshot).unwrap();
     assert_eq!(engine.snapshot(), snapshot);
     assert!(engine.restore(&snapshot).is_err());
+}
+
+#[test]
+fn a_restored_span_that_ends_before_it_starts_lasts_no_time() {
+    let twin = |id, output| Span::model(id).with("gen_ai.response.id", "same").using(1000, output);
+    let mut host = SimulatedHost::new(json!({}));
+    let mut snapshot = host.send(&[twin(2, 70).during(2, 9), twin(3, 50).during(3, 4)]).plugin.snapshot();
+    let [end, earlier] = [9, 1].map(|second| postcard::to_allocvec(&(EPOCH + second * SECOND)).unwrap());
+    let at = memchr::memmem::find(&snapshot, &end).unwrap();
+    snapshot[at..][..end.len()].copy_from_slice(&earlier);
+    let checksum = xxh3_64(&snapshot[28..]);
+    snapshot[20..28].copy_from_slice(&checksum.to_le_bytes());
+
+    let mut host = SimulatedHost::new(json!({}));
+    host.plugin.restore(&snapshot).unwrap();
+    let totals = host.send(&[Span::root()]).finish().totals();
+    // The shorter of two twins is the inner one, whose figures count.
+    assert_eq!([totals.run("model_calls"), totals.run("tokens.out")], [1, 70]);
 }
 
 /// Its traces are: 1 open, 2 with a waiting root, 3 in grace, 4 only an ordinary root so far, 5
