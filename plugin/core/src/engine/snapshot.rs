@@ -13,7 +13,7 @@ use super::clock::Clock;
 use super::jobs::{Pending, Step, Task};
 use super::{Engine, Outbox};
 use crate::api::{Error, Instant};
-use crate::runs::{Frozen, Passed, RootState, Stage};
+use crate::runs::{Frozen, Passed, Stage};
 
 const MAGIC: &[u8; 16] = b"runfold snapshot";
 const FORMAT: u32 = 1;
@@ -68,7 +68,7 @@ impl Engine {
         state.recent.into_iter().for_each(|passed| self.recent.insert(passed));
         for mut run in state.runs.into_iter().filter_map(Frozen::thaw) {
             run.open_tickets = 0;
-            self.counters.waiting_roots += u64::from(matches!(run.root, RootState::Waiting { .. }));
+            self.counters.waiting_roots += u64::from(run.has_waiting_root());
             self.runs.forget(&run.key);
             self.put_back(run);
         }

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::api::{Instant, Work};
-use crate::runs::{RootState, Stage};
+use crate::runs::{Run, Stage};
 
 /// Keeps one answer, and the time that the host waits for it, small.
 const PAGE: usize = 256;
@@ -29,8 +29,7 @@ impl Engine {
 
     pub fn drain(&mut self, now: Instant) -> Work {
         self.clock.advance(now);
-        let is_waiting =
-            |key: &&_| self.runs.live(key).is_some_and(|run| matches!(run.root, RootState::Waiting { .. }));
+        let is_waiting = |key: &&_| self.runs.live(key).is_some_and(Run::has_waiting_root);
         let waiting: Vec<_> = self.runs.scheduled(Stage::Open).filter(is_waiting).copied().collect();
         let is_first_call = self.mode != Mode::Draining || !waiting.is_empty();
         for key in waiting {

@@ -121,10 +121,14 @@ impl Run {
         self.spans.push(node)
     }
 
+    pub fn has_waiting_root(&self) -> bool {
+        matches!(self.root, RootState::Waiting { .. })
+    }
+
     fn has_better_claim(&self, node: &Node) -> bool {
         let Some(held) = self.root_span.and_then(|id| self.spans.find(id)) else { return true };
         let claim = |node: &Node| (node.rootness, std::cmp::Reverse(node.start));
-        let is_free = self.sent.is_none() && !matches!(self.root, RootState::Waiting { .. });
+        let is_free = self.sent.is_none() && !self.has_waiting_root();
         is_free && claim(node) > claim(&self.spans.nodes()[held])
     }
 

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
 use super::frozen::Packed;
-use super::{Frozen, RootState, Run};
+use super::{Frozen, Run};
 use crate::layout::RunKey;
 use crate::rules::Rules;
 
@@ -103,7 +103,7 @@ impl Table {
         self.size(Stage::Open) > u64::from(rules.limits.open_spans) / LIVE_SHARE
             && run.spans.weight() <= MAX_PACKED_SPANS
             && run.open_tickets == 0
-            && !matches!(run.root, RootState::Waiting { .. })
+            && !run.has_waiting_root()
     }
 
     /// The run of this stage that is due first, if it is due by `time`.
